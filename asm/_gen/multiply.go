@@ -1,0 +1,197 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/saffron/saffron/asm"
+)
+
+const sumsPixel = 4 * asm.Block // bytes
+
+// multiplyKernels emits one kernel for each form and tile size, and returns their table.
+func (g *generator) multiplyKernels() string {
+	var byForm []string
+	for i, name := range []string{asm.Dense: "Dense", asm.Sparse16: "Sparse16", asm.Sparse32: "Sparse32", asm.Lanewise: "Lanewise"} {
+		form := asm.Form(i)
+		if form == asm.Sparse32 && !g.evex() {
+			continue // VPSHUFB reaches only 16 bytes
+		}
+		var byVectors []string
+		for vectors := 1; vectors <= g.vectors && (vectors == 1 || form != asm.Lanewise); vectors++ {
+			var byPixels []string
+			for pixels := 1; pixels <= g.pixels; pixels++ {
+				m := multiplier{generator: g, form: form, vectors: vectors, pixels: pixels}
+				byPixels = append(byPixels, g.kernel(fmt.Sprintf("multiply%sV%dP%d", name, vectors, pixels), asm.Multiply{}, m.emit))
+			}
+			byVectors = append(byVectors, list(byPixels))
+		}
+		byForm = append(byForm, name+": "+list(byVectors))
+	}
+	return "multiply: [forms][][]func(*Multiply)" + list(byForm) + ",\n"
+}
+
+// multiplier emits one multiply kernel. Only its two products methods know what a
+// lane's 4 bytes mean.
+type multiplier struct {
+	*generator
+	form            asm.Form
+	vectors, pixels int
+
+	sums                    [][]vector // by pixel, then vector
+	indices, weights, masks []vector
+	ones                    vector
+	temps                   []vector
+	src, steps, offsets     reg.Register
+}
+
+func (m *multiplier) emit() {
+	m.allocate()
+	segmentsEnd := m.load(m.arg("Segments"))
+	m.advance(segmentsEnd, m.arg("Segments").Offset(8), uint8(unsafe.Sizeof(asm.Segment{})))
+	srcRow, sumsRow := m.load(m.arg("Src")), m.load(m.arg("Sums"))
+	m.repeat("row", m.arg("Rows"), func() {
+		m.src = m.load(srcRow)
+		sums := m.load(sumsRow)
+		m.repeat("tile", m.arg("Tiles"), func() {
+			m.start()
+			segment := m.load(m.arg("Segments"))
+			next := m.here("segment")
+			m.stepLoop(Mem{Base: segment, Disp: int(unsafe.Offsetof(asm.Segment{}.Plain))}, false)
+			if !m.vnni {
+				m.stepLoop(Mem{Base: segment, Disp: int(unsafe.Offsetof(asm.Segment{}.Flipped))}, true)
+			}
+			m.ADDQ(U8(unsafe.Sizeof(asm.Segment{})), segment)
+			m.CMPQ(segment, segmentsEnd)
+			m.JNE(next)
+			m.store(sums)
+			m.ADDQ(U32(m.pixels*m.form.PixelBytes()), m.src)
+			m.ADDQ(U32(m.pixels*sumsPixel), sums)
+		})
+		m.ADDQ(m.arg("SrcRow"), srcRow)
+		m.advance(sumsRow, m.arg("SumsRow"), 4)
+	})
+}
+
+func (m *multiplier) allocate() {
+	m.sums = slices.Collect(slices.Chunk(m.newVectors(m.pixels*m.vectors), m.vectors))
+	m.weights, m.temps = m.newVectors(m.vectors), m.newVectors(m.inFlight)
+	if m.form.Selects() {
+		m.indices = m.newVectors(m.vectors)
+	}
+	if !m.vnni {
+		m.masks, m.ones = m.newVectors(m.vectors), m.newVector()
+		m.move(m.constant("ones", 0x00010001), m.ones)
+	}
+}
+
+func (m *multiplier) start() {
+	m.loadParts(Mem{Base: m.load(m.arg("Init"))}, m.sums[0])
+	for _, pixel := range m.sums[1:] {
+		for v, sum := range pixel {
+			m.move(m.sums[0][v], sum)
+		}
+	}
+	m.steps, m.offsets = m.load(m.arg("Steps")), m.load(m.arg("Offsets"))
+}
+
+// loadParts fills registers from consecutive memory, and returns the bytes that it read.
+func (m *multiplier) loadParts(from Mem, parts ...[]vector) int {
+	all := slices.Concat(parts...)
+	for i, v := range all {
+		m.move(from.Offset(i*m.bytes), v)
+	}
+	return len(all) * m.bytes
+}
+
+func (m *multiplier) stepLoop(count Mem, flipped bool) {
+	left, offset, done := m.GP32(), m.GP64(), m.newLabel("done")
+	m.MOVL(count, left)
+	m.TESTL(left, left)
+	m.JZ(done)
+	top := m.hot(map[bool]string{false: "plain", true: "flipped"}[flipped])
+	m.MOVL(Mem{Base: m.offsets}, offset.As32())
+	m.ADDQ(m.src, offset)
+	parts := [][]vector{m.indices, m.weights}
+	if flipped {
+		parts = append(parts, m.masks)
+	}
+	size := m.loadParts(Mem{Base: m.steps}, parts...)
+	if m.vnni {
+		m.exactProducts(Mem{Base: offset})
+	} else {
+		m.pairedProducts(Mem{Base: offset}, flipped)
+	}
+	m.ADDQ(U32(size), m.steps)
+	m.ADDQ(U8(4), m.offsets)
+	m.DECL(left)
+	m.JNZ(top)
+	m.place(done)
+}
+
+// fetch loads what the lanes of one pixel take their inputs from.
+func (m *multiplier) fetch(src Mem, pixel int, to vector) {
+	switch at := src.Offset(pixel * m.form.PixelBytes()); {
+	case m.form.Selects():
+		m.broadcast(m.form.PixelBytes(), at, to)
+	case m.form == asm.Dense:
+		m.broadcast(4, at, to)
+	default:
+		m.move(at, to)
+	}
+}
+
+func (m *multiplier) exactProducts(src Mem) {
+	for p, sums := range m.sums {
+		m.fetch(src, p, m.temps[0])
+		for v, sum := range sums {
+			x := m.temps[0]
+			if m.form.Selects() {
+				x = m.temps[1]
+				m.selectBytes(m.indices[v], m.temps[0], x)
+			}
+			m.VPDPBUSD(m.weights[v], x, sum)
+		}
+	}
+}
+
+// pairedProducts takes a few pixels through each instruction together, on one vector of lanes.
+func (m *multiplier) pairedProducts(src Mem, flipped bool) {
+	stages := []func(p int, x vector){func(p int, x vector) { m.fetch(src, p, x) }}
+	if m.form.Selects() {
+		stages = append(stages, func(_ int, x vector) { m.selectBytes(m.indices[0], x, x) })
+	}
+	if flipped {
+		stages = append(stages,
+			func(_ int, x vector) { m.xor(m.masks[0], x, x) },
+			func(_ int, x vector) { m.VPMADDUBSW(x, m.weights[0], x) })
+	} else {
+		stages = append(stages, func(_ int, x vector) { m.VPMADDUBSW(m.weights[0], x, x) })
+	}
+	stages = append(stages,
+		func(_ int, x vector) { m.VPMADDWD(m.ones, x, x) },
+		func(p int, x vector) { m.VPADDD(x, m.sums[p][0], m.sums[p][0]) })
+	for first := 0; first < m.pixels; first += m.inFlight {
+		for _, stage := range stages {
+			for i, x := range m.temps[:min(m.inFlight, m.pixels-first)] {
+				stage(first+i, x)
+			}
+		}
+	}
+}
+
+func (m *multiplier) store(sums reg.Register) {
+	for v := range m.vectors {
+		if v > 0 { // a second vector is a second block
+			sums = m.load(sums)
+			m.advance(sums, m.arg("SumsBlock"), 4)
+		}
+		for p := range m.pixels {
+			m.move(m.sums[p][v], Mem{Base: sums, Disp: p * sumsPixel})
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package asm
+
+// Block is the number of channels that the kernels keep together in one pixel.
+const Block = 16
+
+// Tier is the kernels of one [ISA], and the facts that the loops around them need.
+type Tier struct {
+	ISA    ISA
+	Lanes  int // output channels in one vector
+	Pixels int // the most pixels that a multiply kernel holds in registers
+	// Saturates says that a plain step adds each pair of products in 16 bits. See [Tier.NeedsFlip].
+	Saturates bool
+	// Cost is the relative time of one step of each form on one vector, or 0 if the tier lacks it.
+	Cost [forms]int
+
+	multiply   [forms][][]func(*Multiply) // by form, vectors-1, pixels-1
+	finish     [scalings]func(*Finish)
+	copy       []func(*Copy) // see CopyClasses
+	interleave func(*Interleave)
+	transpose  [4]func(*Transpose) // by log2 of the element size
+	shuffle    [ShuffleInputs]func(*Shuffle)
+}
+
+// portable returns the tier of Go twins.
+func portable() *Tier {
+	t := &Tier{ISA: Go, Lanes: Block, Pixels: 8, interleave: interleaveGo}
+	t.Cost = [forms]int{Dense: 10, Sparse16: 11, Sparse32: 11, Lanewise: 10}
+	for form := range forms {
+		byPixels := make([]func(*Multiply), t.Pixels)
+		for i := range byPixels {
+			byPixels[i] = func(a *Multiply) { multiplyGo(a, form, t.Lanes, i+1) }
+		}
+		t.multiply[form] = append(t.multiply[form], byPixels)
+	}
+	for i := range t.finish {
+		t.finish[i] = finishGo
+	}
+	for range CopyClasses {
+		t.copy = append(t.copy, copyGo)
+	}
+	for i := range t.transpose {
+		t.transpose[i] = func(a *Transpose) { transposeGo(a, 1<<i) }
+	}
+	for i := range t.shuffle {
+		t.shuffle[i] = func(a *Shuffle) { shuffleGo(a, i+1) }
+	}
+	return t
+}

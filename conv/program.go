@@ -1,0 +1,115 @@
+package conv
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"runtime"
+
+	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/quant"
+)
+
+// program is what a [Plan] and a [MatMul] have in common: all that workers need to know, but the operands.
+type program struct {
+	tier    *asm.Tier
+	form    asm.Form
+	threads int
+
+	images, inputs int
+	outputs        int // channels to write, padding included
+	passes         []pass
+
+	// The kernels see inputs as unsigned: XORed with flip, which makes the zero point zero.
+	flip, zero byte
+	requant    quant.Requant
+	channels   int           // the outputs that are not padding
+	finishers  []*asm.Output // by block; nil for raw or wide sums
+	wide       bool          // sums are gathered in 64 bits
+
+	// A run is tiles x parts items, which workers take in turn. A part is a range of output channels.
+	tiles, parts, partSize int
+}
+
+func (p *program) setOptions(o Options) (err error) {
+	if o.Threads < 0 {
+		return fmt.Errorf("conv: Threads is %d, want 0 or more", o.Threads)
+	}
+	p.threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
+	if err := algorithms.Check(o.Algorithm); err != nil {
+		return fmt.Errorf("conv: %w", err)
+	}
+	p.tier, err = asm.Select(o.ISA)
+	return err
+}
+
+// reach returns the largest distance of a value from its zero point.
+func reach(p quant.Params) int64 {
+	lo, hi := p.Type.Limits()
+	return max(int64(p.Zero)-lo, hi-int64(p.Zero))
+}
+
+// setArithmetic proves how wide the sums can get, from the sum of each channel's weight magnitudes.
+func (p *program) setArithmetic(input quant.Params, output *quant.Requant, norms []int64) {
+	lowest, _ := input.Type.Limits()
+	p.flip, p.zero = byte(lowest), byte(int64(input.Zero)-lowest)
+	p.requant, p.channels = output.Clone(), len(norms)
+	p.wide = output.Type.Size() == 8
+	bounds := make([]int64, len(norms))
+	for o, norm := range norms {
+		bounds[o] = norm * reach(input)
+		p.wide = p.wide || bounds[o] > math.MaxInt32
+	}
+	for c := 0; c < p.outputs && !p.wide && !output.Raw(); c += asm.Block {
+		block := bounds[min(c, len(bounds)):min(c+asm.Block, len(bounds))]
+		p.finishers = append(p.finishers, asm.NewOutput(&p.requant, c, block))
+	}
+}
+
+// filterLanes returns the output channels that one call of a multiply kernel takes, at most.
+func (p *program) filterLanes() int { return p.tier.Lanes * p.tier.Vectors(p.form) }
+
+// chunk returns the output channels whose sums a worker holds at a time.
+func (p *program) chunk() int { return max(p.filterLanes(), asm.Block) }
+
+// steps returns the work in a run, in steps of one vector on one pixel.
+func (p *program) steps() (total int64) {
+	for i := range p.passes {
+		s := &p.passes[i]
+		for _, f := range s.filters {
+			total += int64(p.images*s.y.count*s.x.count) * int64((len(f.offsets)+stepsToFinish)*f.vectors)
+		}
+	}
+	return total
+}
+
+const (
+	stepsToFinish = 4 // what storing and requantizing a vector of sums costs
+	// Waking a helper takes some 10 µs, and a step about 0.3 ns.
+	stepsPerThread = 100_000
+	// Threads finish together only if each has several items.
+	itemsPerThread = 6
+)
+
+// schedule cuts a run of that many steps into items.
+func (p *program) schedule(steps int64) {
+	p.threads = int(max(min(int64(p.threads), steps/stepsPerThread), 1))
+	p.parts = 1
+	if p.threads > 1 {
+		p.parts = ceilDiv(p.threads*itemsPerThread, p.tiles)
+	}
+	p.partSize = roundUp(ceilDiv(p.outputs, p.parts), p.chunk())
+	p.parts = ceilDiv(p.outputs, p.partSize)
+	p.threads = min(p.threads, p.tiles*p.parts)
+}
+
+func ceilDiv(a, b int) int { return floorDiv(a-1, b) + 1 }
+
+func floorDiv(a, b int) int {
+	if a < 0 {
+		return -((-a-1)/b + 1)
+	}
+	return a / b
+}
+
+func roundUp(a, b int) int { return ceilDiv(a, b) * b }
