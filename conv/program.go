@@ -85,11 +85,12 @@ func (p *program) steps() (total int64) {
 
 const (
 	stepsToFinish = 4 // what storing and requantizing a vector of sums costs
-	// Waking a helper takes some 10 µs, and a step about 0.3 ns.
-	stepsPerThread = 100_000
 	// Threads finish together only if each has several items.
 	itemsPerThread = 6
 )
+
+// Waking a helper takes some 10 µs, and a step about 0.3 ns. Only tests change this.
+var stepsPerThread int64 = 100_000
 
 // schedule cuts a run of that many steps into items.
 func (p *program) schedule(steps int64) {
