@@ -176,6 +176,18 @@ func multiplyLanewiseV1P7AVX2(a *Multiply)
 func multiplyLanewiseV1P8AVX2(a *Multiply)
 
 //go:noescape
+func sweepUint8Stride1AVX2(a *Sweep)
+
+//go:noescape
+func sweepInt8Stride1AVX2(a *Sweep)
+
+//go:noescape
+func sweepUint8Stride2AVX2(a *Sweep)
+
+//go:noescape
+func sweepInt8Stride2AVX2(a *Sweep)
+
+//go:noescape
 func finishONNXAVX2(a *Finish)
 
 //go:noescape
@@ -237,6 +249,16 @@ var avx2 = Tier{
 				multiplyLanewiseV1P7AVX2,
 				multiplyLanewiseV1P8AVX2,
 			},
+		},
+	},
+	sweep: [2][2]func(*Sweep){
+		{
+			sweepUint8Stride1AVX2,
+			sweepInt8Stride1AVX2,
+		},
+		{
+			sweepUint8Stride2AVX2,
+			sweepInt8Stride2AVX2,
 		},
 	},
 	finish: [scalings]func(*Finish){

@@ -4949,8 +4949,960 @@ done6:
 	VZEROUPPER
 	RET
 
-// func finishONNXAVX2(a *Finish)
+// func sweepUint8Stride1AVX2(a *Sweep)
 // Requires: AVX, AVX2
+TEXT ·sweepUint8Stride1AVX2(SB), NOSPLIT, $0-8
+	MOVQ    a+0(FP), AX
+	VMOVDQU lowWords<>+0(SB), Y6
+	MOVQ    104(AX), CX
+	MOVQ    48(AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    56(AX), SI
+
+line1:
+	IMUL3Q       $0x00000180, 24(DX), DI
+	ADDQ         72(AX), DI
+	VMOVDQU      (DI), Y0
+	VMOVDQU      64(DI), Y1
+	VMOVDQU      128(DI), Y2
+	VMOVDQU      192(DI), Y3
+	VMOVDQU      256(DI), Y4
+	VMOVDQU      320(DI), Y5
+	MOVQ         (AX), DI
+	ADDQ         (DX), DI
+	MOVQ         (AX), R8
+	ADDQ         8(DX), R8
+	MOVQ         (AX), R9
+	ADDQ         16(DX), R9
+	MOVQ         $0x00000000, R10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         112(AX), $0x00
+	JNE          padded2
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded2:
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y11, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	MOVQ         96(AX), R11
+	DECQ         R11
+	JZ           last3
+	PCALIGN      $0x20
+
+pixel4:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y2, Y7, Y9
+	VPADDD       Y9, Y13, Y13
+	VPMADDWD     Y4, Y8, Y9
+	VPADDD       Y9, Y13, Y13
+	VMOVDQU      Y13, (BX)
+	ADDQ         $0x40, BX
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	DECQ         R11
+	JNZ          pixel4
+
+last3:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         113(AX), $0x00
+	JNE          padded5
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded5:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y10, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y2, Y7, Y9
+	VPADDD   Y9, Y13, Y13
+	VPMADDWD Y4, Y8, Y9
+	VPADDD   Y9, Y13, Y13
+	VMOVDQU  Y13, (BX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x20, DX
+	DECQ     SI
+	JNZ      line1
+	MOVQ     48(AX), DX
+	MOVQ     24(AX), BX
+	MOVQ     56(AX), SI
+
+line6:
+	IMUL3Q       $0x00000180, 24(DX), DI
+	ADDQ         72(AX), DI
+	VMOVDQU      32(DI), Y0
+	VMOVDQU      96(DI), Y1
+	VMOVDQU      160(DI), Y2
+	VMOVDQU      224(DI), Y3
+	VMOVDQU      288(DI), Y4
+	VMOVDQU      352(DI), Y5
+	MOVQ         (AX), DI
+	ADDQ         (DX), DI
+	MOVQ         (AX), R8
+	ADDQ         8(DX), R8
+	MOVQ         (AX), R9
+	ADDQ         16(DX), R9
+	MOVQ         $0x00000008, R10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         112(AX), $0x00
+	JNE          padded7
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded7:
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y11, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	MOVQ         96(AX), R11
+	DECQ         R11
+	JZ           last8
+	PCALIGN      $0x20
+
+pixel9:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y2, Y7, Y9
+	VPADDD       Y9, Y13, Y13
+	VPMADDWD     Y4, Y8, Y9
+	VPADDD       Y9, Y13, Y13
+	VMOVDQU      Y13, 32(BX)
+	ADDQ         $0x40, BX
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	DECQ         R11
+	JNZ          pixel9
+
+last8:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         113(AX), $0x00
+	JNE          padded10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded10:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y10, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y2, Y7, Y9
+	VPADDD   Y9, Y13, Y13
+	VPMADDWD Y4, Y8, Y9
+	VPADDD   Y9, Y13, Y13
+	VMOVDQU  Y13, 32(BX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x20, DX
+	DECQ     SI
+	JNZ      line6
+	VZEROUPPER
+	RET
+
+DATA lowWords<>+0(SB)/4, $0x80088000
+DATA lowWords<>+4(SB)/4, $0x80098001
+DATA lowWords<>+8(SB)/4, $0x800a8002
+DATA lowWords<>+12(SB)/4, $0x800b8003
+DATA lowWords<>+16(SB)/4, $0x800c8004
+DATA lowWords<>+20(SB)/4, $0x800d8005
+DATA lowWords<>+24(SB)/4, $0x800e8006
+DATA lowWords<>+28(SB)/4, $0x800f8007
+GLOBL lowWords<>(SB), RODATA|NOPTR, $32
+
+// func sweepInt8Stride1AVX2(a *Sweep)
+// Requires: AVX, AVX2
+TEXT ·sweepInt8Stride1AVX2(SB), NOSPLIT, $0-8
+	MOVQ    a+0(FP), AX
+	VMOVDQU highWords<>+0(SB), Y6
+	MOVQ    104(AX), CX
+	MOVQ    48(AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    56(AX), SI
+
+line1:
+	IMUL3Q       $0x00000180, 24(DX), DI
+	ADDQ         72(AX), DI
+	VMOVDQU      (DI), Y0
+	VMOVDQU      64(DI), Y1
+	VMOVDQU      128(DI), Y2
+	VMOVDQU      192(DI), Y3
+	VMOVDQU      256(DI), Y4
+	VMOVDQU      320(DI), Y5
+	VPSLLD       $0x08, Y5, Y5
+	MOVQ         (AX), DI
+	ADDQ         (DX), DI
+	MOVQ         (AX), R8
+	ADDQ         8(DX), R8
+	MOVQ         (AX), R9
+	ADDQ         16(DX), R9
+	MOVQ         $0x00000000, R10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         112(AX), $0x00
+	JNE          padded2
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded2:
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y11, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	MOVQ         96(AX), R11
+	DECQ         R11
+	JZ           last3
+	PCALIGN      $0x20
+
+pixel4:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y2, Y7, Y9
+	VPADDD       Y9, Y13, Y13
+	VPMADDWD     Y4, Y8, Y9
+	VPADDD       Y9, Y13, Y13
+	VPSRAD       $0x08, Y13, Y13
+	VMOVDQU      Y13, (BX)
+	ADDQ         $0x40, BX
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	DECQ         R11
+	JNZ          pixel4
+
+last3:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         113(AX), $0x00
+	JNE          padded5
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded5:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y10, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y2, Y7, Y9
+	VPADDD   Y9, Y13, Y13
+	VPMADDWD Y4, Y8, Y9
+	VPADDD   Y9, Y13, Y13
+	VPSRAD   $0x08, Y13, Y13
+	VMOVDQU  Y13, (BX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x20, DX
+	DECQ     SI
+	JNZ      line1
+	MOVQ     48(AX), DX
+	MOVQ     24(AX), BX
+	MOVQ     56(AX), SI
+
+line6:
+	IMUL3Q       $0x00000180, 24(DX), DI
+	ADDQ         72(AX), DI
+	VMOVDQU      32(DI), Y0
+	VMOVDQU      96(DI), Y1
+	VMOVDQU      160(DI), Y2
+	VMOVDQU      224(DI), Y3
+	VMOVDQU      288(DI), Y4
+	VMOVDQU      352(DI), Y5
+	VPSLLD       $0x08, Y5, Y5
+	MOVQ         (AX), DI
+	ADDQ         (DX), DI
+	MOVQ         (AX), R8
+	ADDQ         8(DX), R8
+	MOVQ         (AX), R9
+	ADDQ         16(DX), R9
+	MOVQ         $0x00000008, R10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         112(AX), $0x00
+	JNE          padded7
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded7:
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y11, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	MOVQ         96(AX), R11
+	DECQ         R11
+	JZ           last8
+	PCALIGN      $0x20
+
+pixel9:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y2, Y7, Y9
+	VPADDD       Y9, Y13, Y13
+	VPMADDWD     Y4, Y8, Y9
+	VPADDD       Y9, Y13, Y13
+	VPSRAD       $0x08, Y13, Y13
+	VMOVDQU      Y13, 32(BX)
+	ADDQ         $0x40, BX
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	DECQ         R11
+	JNZ          pixel9
+
+last8:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         113(AX), $0x00
+	JNE          padded10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded10:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y10, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y2, Y7, Y9
+	VPADDD   Y9, Y13, Y13
+	VPMADDWD Y4, Y8, Y9
+	VPADDD   Y9, Y13, Y13
+	VPSRAD   $0x08, Y13, Y13
+	VMOVDQU  Y13, 32(BX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x20, DX
+	DECQ     SI
+	JNZ      line6
+	VZEROUPPER
+	RET
+
+DATA highWords<>+0(SB)/4, $0x08800080
+DATA highWords<>+4(SB)/4, $0x09800180
+DATA highWords<>+8(SB)/4, $0x0a800280
+DATA highWords<>+12(SB)/4, $0x0b800380
+DATA highWords<>+16(SB)/4, $0x0c800480
+DATA highWords<>+20(SB)/4, $0x0d800580
+DATA highWords<>+24(SB)/4, $0x0e800680
+DATA highWords<>+28(SB)/4, $0x0f800780
+GLOBL highWords<>(SB), RODATA|NOPTR, $32
+
+// func sweepUint8Stride2AVX2(a *Sweep)
+// Requires: AVX, AVX2
+TEXT ·sweepUint8Stride2AVX2(SB), NOSPLIT, $0-8
+	MOVQ    a+0(FP), AX
+	VMOVDQU lowWords<>+0(SB), Y6
+	MOVQ    104(AX), CX
+	MOVQ    48(AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    56(AX), SI
+
+line1:
+	IMUL3Q       $0x00000180, 24(DX), DI
+	ADDQ         72(AX), DI
+	VMOVDQU      (DI), Y0
+	VMOVDQU      64(DI), Y1
+	VMOVDQU      128(DI), Y2
+	VMOVDQU      192(DI), Y3
+	VMOVDQU      256(DI), Y4
+	VMOVDQU      320(DI), Y5
+	MOVQ         (AX), DI
+	ADDQ         (DX), DI
+	MOVQ         (AX), R8
+	ADDQ         8(DX), R8
+	MOVQ         (AX), R9
+	ADDQ         16(DX), R9
+	MOVQ         $0x00000000, R10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         112(AX), $0x00
+	JNE          padded2
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded2:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y11, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y0, Y7, Y9
+	VPADDD   Y9, Y5, Y12
+	VPMADDWD Y3, Y8, Y9
+	VPADDD   Y9, Y12, Y12
+	MOVQ     96(AX), R11
+	DECQ     R11
+	JZ       last3
+	PCALIGN  $0x20
+
+pixel4:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y2, Y7, Y9
+	VPADDD       Y9, Y13, Y13
+	VPMADDWD     Y4, Y8, Y9
+	VPADDD       Y9, Y13, Y13
+	VMOVDQU      Y13, (BX)
+	ADDQ         $0x40, BX
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	DECQ         R11
+	JNZ          pixel4
+
+last3:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         113(AX), $0x00
+	JNE          padded5
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded5:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y10, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y2, Y7, Y9
+	VPADDD   Y9, Y13, Y13
+	VPMADDWD Y4, Y8, Y9
+	VPADDD   Y9, Y13, Y13
+	VMOVDQU  Y13, (BX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x20, DX
+	DECQ     SI
+	JNZ      line1
+	MOVQ     48(AX), DX
+	MOVQ     24(AX), BX
+	MOVQ     56(AX), SI
+
+line6:
+	IMUL3Q       $0x00000180, 24(DX), DI
+	ADDQ         72(AX), DI
+	VMOVDQU      32(DI), Y0
+	VMOVDQU      96(DI), Y1
+	VMOVDQU      160(DI), Y2
+	VMOVDQU      224(DI), Y3
+	VMOVDQU      288(DI), Y4
+	VMOVDQU      352(DI), Y5
+	MOVQ         (AX), DI
+	ADDQ         (DX), DI
+	MOVQ         (AX), R8
+	ADDQ         8(DX), R8
+	MOVQ         (AX), R9
+	ADDQ         16(DX), R9
+	MOVQ         $0x00000008, R10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         112(AX), $0x00
+	JNE          padded7
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded7:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y11, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y0, Y7, Y9
+	VPADDD   Y9, Y5, Y12
+	VPMADDWD Y3, Y8, Y9
+	VPADDD   Y9, Y12, Y12
+	MOVQ     96(AX), R11
+	DECQ     R11
+	JZ       last8
+	PCALIGN  $0x20
+
+pixel9:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y2, Y7, Y9
+	VPADDD       Y9, Y13, Y13
+	VPMADDWD     Y4, Y8, Y9
+	VPADDD       Y9, Y13, Y13
+	VMOVDQU      Y13, 32(BX)
+	ADDQ         $0x40, BX
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	DECQ         R11
+	JNZ          pixel9
+
+last8:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         113(AX), $0x00
+	JNE          padded10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded10:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y10, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y2, Y7, Y9
+	VPADDD   Y9, Y13, Y13
+	VPMADDWD Y4, Y8, Y9
+	VPADDD   Y9, Y13, Y13
+	VMOVDQU  Y13, 32(BX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x20, DX
+	DECQ     SI
+	JNZ      line6
+	VZEROUPPER
+	RET
+
+// func sweepInt8Stride2AVX2(a *Sweep)
+// Requires: AVX, AVX2
+TEXT ·sweepInt8Stride2AVX2(SB), NOSPLIT, $0-8
+	MOVQ    a+0(FP), AX
+	VMOVDQU highWords<>+0(SB), Y6
+	MOVQ    104(AX), CX
+	MOVQ    48(AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    56(AX), SI
+
+line1:
+	IMUL3Q       $0x00000180, 24(DX), DI
+	ADDQ         72(AX), DI
+	VMOVDQU      (DI), Y0
+	VMOVDQU      64(DI), Y1
+	VMOVDQU      128(DI), Y2
+	VMOVDQU      192(DI), Y3
+	VMOVDQU      256(DI), Y4
+	VMOVDQU      320(DI), Y5
+	VPSLLD       $0x08, Y5, Y5
+	MOVQ         (AX), DI
+	ADDQ         (DX), DI
+	MOVQ         (AX), R8
+	ADDQ         8(DX), R8
+	MOVQ         (AX), R9
+	ADDQ         16(DX), R9
+	MOVQ         $0x00000000, R10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         112(AX), $0x00
+	JNE          padded2
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded2:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y11, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y0, Y7, Y9
+	VPADDD   Y9, Y5, Y12
+	VPMADDWD Y3, Y8, Y9
+	VPADDD   Y9, Y12, Y12
+	MOVQ     96(AX), R11
+	DECQ     R11
+	JZ       last3
+	PCALIGN  $0x20
+
+pixel4:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y2, Y7, Y9
+	VPADDD       Y9, Y13, Y13
+	VPMADDWD     Y4, Y8, Y9
+	VPADDD       Y9, Y13, Y13
+	VPSRAD       $0x08, Y13, Y13
+	VMOVDQU      Y13, (BX)
+	ADDQ         $0x40, BX
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	DECQ         R11
+	JNZ          pixel4
+
+last3:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         113(AX), $0x00
+	JNE          padded5
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded5:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y10, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y2, Y7, Y9
+	VPADDD   Y9, Y13, Y13
+	VPMADDWD Y4, Y8, Y9
+	VPADDD   Y9, Y13, Y13
+	VPSRAD   $0x08, Y13, Y13
+	VMOVDQU  Y13, (BX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x20, DX
+	DECQ     SI
+	JNZ      line1
+	MOVQ     48(AX), DX
+	MOVQ     24(AX), BX
+	MOVQ     56(AX), SI
+
+line6:
+	IMUL3Q       $0x00000180, 24(DX), DI
+	ADDQ         72(AX), DI
+	VMOVDQU      32(DI), Y0
+	VMOVDQU      96(DI), Y1
+	VMOVDQU      160(DI), Y2
+	VMOVDQU      224(DI), Y3
+	VMOVDQU      288(DI), Y4
+	VMOVDQU      352(DI), Y5
+	VPSLLD       $0x08, Y5, Y5
+	MOVQ         (AX), DI
+	ADDQ         (DX), DI
+	MOVQ         (AX), R8
+	ADDQ         8(DX), R8
+	MOVQ         (AX), R9
+	ADDQ         16(DX), R9
+	MOVQ         $0x00000008, R10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         112(AX), $0x00
+	JNE          padded7
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded7:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y11, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y0, Y7, Y9
+	VPADDD   Y9, Y5, Y12
+	VPMADDWD Y3, Y8, Y9
+	VPADDD   Y9, Y12, Y12
+	MOVQ     96(AX), R11
+	DECQ     R11
+	JZ       last8
+	PCALIGN  $0x20
+
+pixel9:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPBLENDD     $0xcc, Y11, Y10, Y8
+	VPSHUFB      Y6, Y8, Y8
+	VPMADDWD     Y2, Y7, Y9
+	VPADDD       Y9, Y13, Y13
+	VPMADDWD     Y4, Y8, Y9
+	VPADDD       Y9, Y13, Y13
+	VPSRAD       $0x08, Y13, Y13
+	VMOVDQU      Y13, 32(BX)
+	ADDQ         $0x40, BX
+	VPMADDWD     Y0, Y7, Y9
+	VPADDD       Y9, Y5, Y12
+	VPMADDWD     Y3, Y8, Y9
+	VPADDD       Y9, Y12, Y12
+	DECQ         R11
+	JNZ          pixel9
+
+last8:
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+	VPBLENDD     $0xcc, Y9, Y7, Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPMADDWD     Y1, Y7, Y9
+	VPADDD       Y9, Y12, Y13
+	VMOVDQU      Y11, Y10
+	VPBROADCASTQ 114(AX), Y7
+	VPBROADCASTQ 114(AX), Y9
+	VPBROADCASTQ 114(AX), Y11
+	CMPB         113(AX), $0x00
+	JNE          padded10
+	VPBROADCASTQ (DI)(R10*1), Y7
+	VPBROADCASTQ (R8)(R10*1), Y9
+	VPBROADCASTQ (R9)(R10*1), Y11
+	ADDQ         CX, R10
+
+padded10:
+	VPBLENDD $0xcc, Y9, Y7, Y7
+	VPSHUFB  Y6, Y7, Y7
+	VPBLENDD $0xcc, Y11, Y10, Y8
+	VPSHUFB  Y6, Y8, Y8
+	VPMADDWD Y2, Y7, Y9
+	VPADDD   Y9, Y13, Y13
+	VPMADDWD Y4, Y8, Y9
+	VPADDD   Y9, Y13, Y13
+	VPSRAD   $0x08, Y13, Y13
+	VMOVDQU  Y13, 32(BX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x20, DX
+	DECQ     SI
+	JNZ      line6
+	VZEROUPPER
+	RET
+
+// func finishONNXAVX2(a *Finish)
+// Requires: AVX, AVX2, CMOV
 TEXT ·finishONNXAVX2(SB), NOSPLIT, $0-8
 	MOVQ           a+0(FP), AX
 	MOVQ           48(AX), CX
@@ -4966,20 +5918,24 @@ TEXT ·finishONNXAVX2(SB), NOSPLIT, $0-8
 	MOVQ           (AX), DX
 	MOVQ           24(AX), BX
 	MOVQ           88(AX), SI
-	MOVQ           56(AX), DI
+	MOVQ           $-1, DI
+	CMPQ           SI, $0x10
+	MOVQ           $0x00000002, R8
+	CMOVQEQ        R8, DI
+	MOVQ           56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Y12, Y0
-	VPADDD    32(R9), Y13, Y1
-	VPADDD    64(R9), Y12, Y2
-	VPADDD    96(R9), Y13, Y3
-	ADDQ      $0x00000080, R9
+	VPADDD    (R10), Y12, Y0
+	VPADDD    32(R10), Y13, Y1
+	VPADDD    64(R10), Y12, Y2
+	VPADDD    96(R10), Y13, Y3
+	ADDQ      $0x00000080, R10
 	VCVTDQ2PS Y0, Y0
 	VCVTDQ2PS Y1, Y1
 	VCVTDQ2PS Y2, Y2
@@ -4989,7 +5945,54 @@ pixels2:
 	VMULPS    Y14, Y2, Y2
 	VMULPS    Y15, Y3, Y3
 	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	JNE       rare4
+
+back5:
+	VCVTPS2DQ Y0, Y0
+	VCVTPS2DQ Y1, Y1
+	VCVTPS2DQ Y2, Y2
+	VCVTPS2DQ Y3, Y3
+	CMPB      2293(CX), $0x00
+	JNE       rare6
+
+back7:
+	VPACKSSDW Y1, Y0, Y0
+	VPACKSSDW Y3, Y2, Y2
+	VPADDSW   Y7, Y0, Y0
+	VPADDSW   Y7, Y2, Y2
+	VPACKUSWB Y2, Y0, Y0
+	VPERMD    Y0, Y11, Y0
+	VPMAXUB   Y9, Y0, Y0
+	VPMINUB   Y10, Y0, Y0
+	VPXOR     Y8, Y0, Y0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU   Y0, (R9)
+	ADDQ      $0x20, R9
+	SUBQ      $0x02, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU      X0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JZ           done3
+	VEXTRACTI128 $0x01, Y0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VMULPS    1152(CX), Y0, Y6
 	VBLENDVPS Y0, Y6, Y0, Y0
 	VMULPS    1184(CX), Y1, Y6
@@ -4998,14 +6001,9 @@ pixels2:
 	VBLENDVPS Y2, Y6, Y2, Y2
 	VMULPS    1184(CX), Y3, Y6
 	VBLENDVPS Y3, Y6, Y3, Y3
+	JMP       back5
 
-skip4:
-	VCVTPS2DQ    Y0, Y0
-	VCVTPS2DQ    Y1, Y1
-	VCVTPS2DQ    Y2, Y2
-	VCVTPS2DQ    Y3, Y3
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Y4
 	VPBROADCASTD 2284(CX), Y5
 	VPBROADCASTD 2288(CX), Y6
@@ -5025,44 +6023,7 @@ skip4:
 	VPMAXSD      Y5, Y3, Y3
 	VPMINSD      Y6, Y3, Y3
 	VPAND        lowByte<>+0(SB), Y3, Y3
-
-skip5:
-	VPACKSSDW Y1, Y0, Y0
-	VPACKSSDW Y3, Y2, Y2
-	VPADDSW   Y7, Y0, Y0
-	VPADDSW   Y7, Y2, Y2
-	VPACKUSWB Y2, Y0, Y0
-	VPERMD    Y0, Y11, Y0
-	VPMAXUB   Y9, Y0, Y0
-	VPMINUB   Y10, Y0, Y0
-	VPXOR     Y8, Y0, Y0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x02
-	JLE       apart6
-	VMOVDQU   Y0, (R8)
-	ADDQ      $0x20, R8
-	SUBQ      $0x02, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU      X0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JZ           done3
-	VEXTRACTI128 $0x01, Y0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JNZ          pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 DATA packOrder<>+0(SB)/4, $0x00000000
 DATA packOrder<>+4(SB)/4, $0x00000004
@@ -5085,7 +6046,7 @@ DATA lowByte<>+28(SB)/4, $0x000000ff
 GLOBL lowByte<>(SB), RODATA|NOPTR, $32
 
 // func finishSAFAVX2(a *Finish)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, CMOV
 TEXT ·finishSAFAVX2(SB), NOSPLIT, $0-8
 	MOVQ           a+0(FP), AX
 	MOVQ           48(AX), CX
@@ -5101,20 +6062,24 @@ TEXT ·finishSAFAVX2(SB), NOSPLIT, $0-8
 	MOVQ           (AX), DX
 	MOVQ           24(AX), BX
 	MOVQ           88(AX), SI
-	MOVQ           56(AX), DI
+	MOVQ           $-1, DI
+	CMPQ           SI, $0x10
+	MOVQ           $0x00000002, R8
+	CMOVQEQ        R8, DI
+	MOVQ           56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VMOVDQU   (R9), Y0
-	VMOVDQU   32(R9), Y1
-	VMOVDQU   64(R9), Y2
-	VMOVDQU   96(R9), Y3
-	ADDQ      $0x00000080, R9
+	VMOVDQU   (R10), Y0
+	VMOVDQU   32(R10), Y1
+	VMOVDQU   64(R10), Y2
+	VMOVDQU   96(R10), Y3
+	ADDQ      $0x00000080, R10
 	VCVTDQ2PS Y0, Y0
 	VCVTDQ2PS Y1, Y1
 	VCVTDQ2PS Y2, Y2
@@ -5128,7 +6093,66 @@ pixels2:
 	VADDPS    Y12, Y2, Y2
 	VADDPS    Y13, Y3, Y3
 	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	JNE       rare4
+
+back5:
+	VPAND      signBit<>+0(SB), Y0, Y4
+	VPOR       underHalf<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y0, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPAND      signBit<>+0(SB), Y1, Y4
+	VPOR       underHalf<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y1, Y1
+	VCVTTPS2DQ Y1, Y1
+	VPAND      signBit<>+0(SB), Y2, Y4
+	VPOR       underHalf<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y2, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPAND      signBit<>+0(SB), Y3, Y4
+	VPOR       underHalf<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VCVTTPS2DQ Y3, Y3
+	CMPB       2293(CX), $0x00
+	JNE        rare6
+
+back7:
+	VPACKSSDW Y1, Y0, Y0
+	VPACKSSDW Y3, Y2, Y2
+	VPADDSW   Y7, Y0, Y0
+	VPADDSW   Y7, Y2, Y2
+	VPACKUSWB Y2, Y0, Y0
+	VPERMD    Y0, Y11, Y0
+	VPMAXUB   Y9, Y0, Y0
+	VPMINUB   Y10, Y0, Y0
+	VPXOR     Y8, Y0, Y0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU   Y0, (R9)
+	ADDQ      $0x20, R9
+	SUBQ      $0x02, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU      X0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JZ           done3
+	VEXTRACTI128 $0x01, Y0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VMULPS    1152(CX), Y0, Y6
 	VBLENDVPS Y0, Y6, Y0, Y0
 	VMULPS    1184(CX), Y1, Y6
@@ -5137,26 +6161,9 @@ pixels2:
 	VBLENDVPS Y2, Y6, Y2, Y2
 	VMULPS    1184(CX), Y3, Y6
 	VBLENDVPS Y3, Y6, Y3, Y3
+	JMP       back5
 
-skip4:
-	VPAND        signBit<>+0(SB), Y0, Y4
-	VPOR         underHalf<>+0(SB), Y4, Y4
-	VADDPS       Y4, Y0, Y0
-	VCVTTPS2DQ   Y0, Y0
-	VPAND        signBit<>+0(SB), Y1, Y4
-	VPOR         underHalf<>+0(SB), Y4, Y4
-	VADDPS       Y4, Y1, Y1
-	VCVTTPS2DQ   Y1, Y1
-	VPAND        signBit<>+0(SB), Y2, Y4
-	VPOR         underHalf<>+0(SB), Y4, Y4
-	VADDPS       Y4, Y2, Y2
-	VCVTTPS2DQ   Y2, Y2
-	VPAND        signBit<>+0(SB), Y3, Y4
-	VPOR         underHalf<>+0(SB), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	VCVTTPS2DQ   Y3, Y3
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Y4
 	VPBROADCASTD 2284(CX), Y5
 	VPBROADCASTD 2288(CX), Y6
@@ -5176,44 +6183,7 @@ skip4:
 	VPMAXSD      Y5, Y3, Y3
 	VPMINSD      Y6, Y3, Y3
 	VPAND        lowByte<>+0(SB), Y3, Y3
-
-skip5:
-	VPACKSSDW Y1, Y0, Y0
-	VPACKSSDW Y3, Y2, Y2
-	VPADDSW   Y7, Y0, Y0
-	VPADDSW   Y7, Y2, Y2
-	VPACKUSWB Y2, Y0, Y0
-	VPERMD    Y0, Y11, Y0
-	VPMAXUB   Y9, Y0, Y0
-	VPMINUB   Y10, Y0, Y0
-	VPXOR     Y8, Y0, Y0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x02
-	JLE       apart6
-	VMOVDQU   Y0, (R8)
-	ADDQ      $0x20, R8
-	SUBQ      $0x02, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU      X0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JZ           done3
-	VEXTRACTI128 $0x01, Y0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JNZ          pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 DATA signBit<>+0(SB)/4, $0x80000000
 DATA signBit<>+4(SB)/4, $0x80000000
@@ -5236,7 +6206,7 @@ DATA underHalf<>+28(SB)/4, $0x3effffff
 GLOBL underHalf<>(SB), RODATA|NOPTR, $32
 
 // func finishTFLiteAVX2(a *Finish)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, CMOV
 TEXT ·finishTFLiteAVX2(SB), NOSPLIT, $0-8
 	MOVQ           a+0(FP), AX
 	MOVQ           48(AX), CX
@@ -5250,78 +6220,125 @@ TEXT ·finishTFLiteAVX2(SB), NOSPLIT, $0-8
 	MOVQ           (AX), DX
 	MOVQ           24(AX), BX
 	MOVQ           88(AX), SI
-	MOVQ           56(AX), DI
+	MOVQ           $-1, DI
+	CMPQ           SI, $0x10
+	MOVQ           $0x00000002, R8
+	CMOVQEQ        R8, DI
+	MOVQ           56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Y12, Y0
-	VPADDD    32(R9), Y13, Y1
-	VPADDD    64(R9), Y12, Y2
-	VPADDD    96(R9), Y13, Y3
-	ADDQ      $0x00000080, R9
-	VPSHUFD   $0xf5, Y0, Y4
-	VPMULDQ   192(CX), Y0, Y0
-	VPADDQ    320(CX), Y0, Y0
-	VPSRLVQ   832(CX), Y0, Y0
-	VPMULDQ   256(CX), Y4, Y4
-	VPADDQ    384(CX), Y4, Y4
-	VPSRLVQ   896(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y0, Y0
-	VPSRAD    $0x1f, Y0, Y5
-	VPAND     1024(CX), Y5, Y5
-	VPADDD    960(CX), Y0, Y0
-	VPADDD    Y5, Y0, Y0
-	VPSRAVD   1088(CX), Y0, Y0
-	VPSHUFD   $0xf5, Y1, Y4
-	VPMULDQ   224(CX), Y1, Y1
-	VPADDQ    352(CX), Y1, Y1
-	VPSRLVQ   864(CX), Y1, Y1
-	VPMULDQ   288(CX), Y4, Y4
-	VPADDQ    416(CX), Y4, Y4
-	VPSRLVQ   928(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y1, Y1
-	VPSRAD    $0x1f, Y1, Y5
-	VPAND     1056(CX), Y5, Y5
-	VPADDD    992(CX), Y1, Y1
-	VPADDD    Y5, Y1, Y1
-	VPSRAVD   1120(CX), Y1, Y1
-	VPSHUFD   $0xf5, Y2, Y4
-	VPMULDQ   192(CX), Y2, Y2
-	VPADDQ    320(CX), Y2, Y2
-	VPSRLVQ   832(CX), Y2, Y2
-	VPMULDQ   256(CX), Y4, Y4
-	VPADDQ    384(CX), Y4, Y4
-	VPSRLVQ   896(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y2, Y2
-	VPSRAD    $0x1f, Y2, Y5
-	VPAND     1024(CX), Y5, Y5
-	VPADDD    960(CX), Y2, Y2
-	VPADDD    Y5, Y2, Y2
-	VPSRAVD   1088(CX), Y2, Y2
-	VPSHUFD   $0xf5, Y3, Y4
-	VPMULDQ   224(CX), Y3, Y3
-	VPADDQ    352(CX), Y3, Y3
-	VPSRLVQ   864(CX), Y3, Y3
-	VPMULDQ   288(CX), Y4, Y4
-	VPADDQ    416(CX), Y4, Y4
-	VPSRLVQ   928(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y3, Y3
-	VPSRAD    $0x1f, Y3, Y5
-	VPAND     1056(CX), Y5, Y5
-	VPADDD    992(CX), Y3, Y3
-	VPADDD    Y5, Y3, Y3
-	VPSRAVD   1120(CX), Y3, Y3
-	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	VPADDD   (R10), Y12, Y0
+	VPADDD   32(R10), Y13, Y1
+	VPADDD   64(R10), Y12, Y2
+	VPADDD   96(R10), Y13, Y3
+	ADDQ     $0x00000080, R10
+	VPSHUFD  $0xf5, Y0, Y4
+	VPMULDQ  192(CX), Y0, Y0
+	VPADDQ   320(CX), Y0, Y0
+	VPSRLVQ  832(CX), Y0, Y0
+	VPMULDQ  256(CX), Y4, Y4
+	VPADDQ   384(CX), Y4, Y4
+	VPSRLVQ  896(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y0, Y0
+	VPSRAD   $0x1f, Y0, Y5
+	VPAND    1024(CX), Y5, Y5
+	VPADDD   960(CX), Y0, Y0
+	VPADDD   Y5, Y0, Y0
+	VPSRAVD  1088(CX), Y0, Y0
+	VPSHUFD  $0xf5, Y1, Y4
+	VPMULDQ  224(CX), Y1, Y1
+	VPADDQ   352(CX), Y1, Y1
+	VPSRLVQ  864(CX), Y1, Y1
+	VPMULDQ  288(CX), Y4, Y4
+	VPADDQ   416(CX), Y4, Y4
+	VPSRLVQ  928(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y1, Y1
+	VPSRAD   $0x1f, Y1, Y5
+	VPAND    1056(CX), Y5, Y5
+	VPADDD   992(CX), Y1, Y1
+	VPADDD   Y5, Y1, Y1
+	VPSRAVD  1120(CX), Y1, Y1
+	VPSHUFD  $0xf5, Y2, Y4
+	VPMULDQ  192(CX), Y2, Y2
+	VPADDQ   320(CX), Y2, Y2
+	VPSRLVQ  832(CX), Y2, Y2
+	VPMULDQ  256(CX), Y4, Y4
+	VPADDQ   384(CX), Y4, Y4
+	VPSRLVQ  896(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y2, Y2
+	VPSRAD   $0x1f, Y2, Y5
+	VPAND    1024(CX), Y5, Y5
+	VPADDD   960(CX), Y2, Y2
+	VPADDD   Y5, Y2, Y2
+	VPSRAVD  1088(CX), Y2, Y2
+	VPSHUFD  $0xf5, Y3, Y4
+	VPMULDQ  224(CX), Y3, Y3
+	VPADDQ   352(CX), Y3, Y3
+	VPSRLVQ  864(CX), Y3, Y3
+	VPMULDQ  288(CX), Y4, Y4
+	VPADDQ   416(CX), Y4, Y4
+	VPSRLVQ  928(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y3, Y3
+	VPSRAD   $0x1f, Y3, Y5
+	VPAND    1056(CX), Y5, Y5
+	VPADDD   992(CX), Y3, Y3
+	VPADDD   Y5, Y3, Y3
+	VPSRAVD  1120(CX), Y3, Y3
+	CMPB     2292(CX), $0x00
+	JNE      rare4
+
+back5:
+	CMPB 2293(CX), $0x00
+	JNE  rare6
+
+back7:
+	VPACKSSDW Y1, Y0, Y0
+	VPACKSSDW Y3, Y2, Y2
+	VPADDSW   Y7, Y0, Y0
+	VPADDSW   Y7, Y2, Y2
+	VPACKUSWB Y2, Y0, Y0
+	VPERMD    Y0, Y11, Y0
+	VPMAXUB   Y9, Y0, Y0
+	VPMINUB   Y10, Y0, Y0
+	VPXOR     Y8, Y0, Y0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU   Y0, (R9)
+	ADDQ      $0x20, R9
+	SUBQ      $0x02, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU      X0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JZ           done3
+	VEXTRACTI128 $0x01, Y0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VPSHUFD   $0xf5, Y0, Y4
 	VPMULDQ   1280(CX), Y0, Y6
 	VPADDQ    1408(CX), Y6, Y6
@@ -5382,10 +6399,9 @@ pixels2:
 	VPADDD    Y5, Y6, Y6
 	VPSRAVD   2208(CX), Y6, Y6
 	VBLENDVPS Y3, Y6, Y3, Y3
+	JMP       back5
 
-skip4:
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Y4
 	VPBROADCASTD 2284(CX), Y5
 	VPBROADCASTD 2288(CX), Y6
@@ -5405,47 +6421,10 @@ skip4:
 	VPMAXSD      Y5, Y3, Y3
 	VPMINSD      Y6, Y3, Y3
 	VPAND        lowByte<>+0(SB), Y3, Y3
-
-skip5:
-	VPACKSSDW Y1, Y0, Y0
-	VPACKSSDW Y3, Y2, Y2
-	VPADDSW   Y7, Y0, Y0
-	VPADDSW   Y7, Y2, Y2
-	VPACKUSWB Y2, Y0, Y0
-	VPERMD    Y0, Y11, Y0
-	VPMAXUB   Y9, Y0, Y0
-	VPMINUB   Y10, Y0, Y0
-	VPXOR     Y8, Y0, Y0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x02
-	JLE       apart6
-	VMOVDQU   Y0, (R8)
-	ADDQ      $0x20, R8
-	SUBQ      $0x02, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU      X0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JZ           done3
-	VEXTRACTI128 $0x01, Y0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JNZ          pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 // func finishAddAVX2(a *Finish)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, CMOV
 TEXT ·finishAddAVX2(SB), NOSPLIT, $0-8
 	MOVQ           a+0(FP), AX
 	MOVQ           48(AX), CX
@@ -5459,62 +6438,109 @@ TEXT ·finishAddAVX2(SB), NOSPLIT, $0-8
 	MOVQ           (AX), DX
 	MOVQ           24(AX), BX
 	MOVQ           88(AX), SI
-	MOVQ           56(AX), DI
+	MOVQ           $-1, DI
+	CMPQ           SI, $0x10
+	MOVQ           $0x00000002, R8
+	CMOVQEQ        R8, DI
+	MOVQ           56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Y12, Y0
-	VPADDD    32(R9), Y13, Y1
-	VPADDD    64(R9), Y12, Y2
-	VPADDD    96(R9), Y13, Y3
-	ADDQ      $0x00000080, R9
-	VPSHUFD   $0xf5, Y0, Y4
-	VPMULDQ   192(CX), Y0, Y0
-	VPADDQ    320(CX), Y0, Y0
-	VPSRLVQ   832(CX), Y0, Y0
-	VPMULDQ   256(CX), Y4, Y4
-	VPADDQ    384(CX), Y4, Y4
-	VPSRLVQ   896(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y0, Y0
-	VPSRAVD   1088(CX), Y0, Y0
-	VPSHUFD   $0xf5, Y1, Y4
-	VPMULDQ   224(CX), Y1, Y1
-	VPADDQ    352(CX), Y1, Y1
-	VPSRLVQ   864(CX), Y1, Y1
-	VPMULDQ   288(CX), Y4, Y4
-	VPADDQ    416(CX), Y4, Y4
-	VPSRLVQ   928(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y1, Y1
-	VPSRAVD   1120(CX), Y1, Y1
-	VPSHUFD   $0xf5, Y2, Y4
-	VPMULDQ   192(CX), Y2, Y2
-	VPADDQ    320(CX), Y2, Y2
-	VPSRLVQ   832(CX), Y2, Y2
-	VPMULDQ   256(CX), Y4, Y4
-	VPADDQ    384(CX), Y4, Y4
-	VPSRLVQ   896(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y2, Y2
-	VPSRAVD   1088(CX), Y2, Y2
-	VPSHUFD   $0xf5, Y3, Y4
-	VPMULDQ   224(CX), Y3, Y3
-	VPADDQ    352(CX), Y3, Y3
-	VPSRLVQ   864(CX), Y3, Y3
-	VPMULDQ   288(CX), Y4, Y4
-	VPADDQ    416(CX), Y4, Y4
-	VPSRLVQ   928(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y3, Y3
-	VPSRAVD   1120(CX), Y3, Y3
-	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	VPADDD   (R10), Y12, Y0
+	VPADDD   32(R10), Y13, Y1
+	VPADDD   64(R10), Y12, Y2
+	VPADDD   96(R10), Y13, Y3
+	ADDQ     $0x00000080, R10
+	VPSHUFD  $0xf5, Y0, Y4
+	VPMULDQ  192(CX), Y0, Y0
+	VPADDQ   320(CX), Y0, Y0
+	VPSRLVQ  832(CX), Y0, Y0
+	VPMULDQ  256(CX), Y4, Y4
+	VPADDQ   384(CX), Y4, Y4
+	VPSRLVQ  896(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y0, Y0
+	VPSRAVD  1088(CX), Y0, Y0
+	VPSHUFD  $0xf5, Y1, Y4
+	VPMULDQ  224(CX), Y1, Y1
+	VPADDQ   352(CX), Y1, Y1
+	VPSRLVQ  864(CX), Y1, Y1
+	VPMULDQ  288(CX), Y4, Y4
+	VPADDQ   416(CX), Y4, Y4
+	VPSRLVQ  928(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y1, Y1
+	VPSRAVD  1120(CX), Y1, Y1
+	VPSHUFD  $0xf5, Y2, Y4
+	VPMULDQ  192(CX), Y2, Y2
+	VPADDQ   320(CX), Y2, Y2
+	VPSRLVQ  832(CX), Y2, Y2
+	VPMULDQ  256(CX), Y4, Y4
+	VPADDQ   384(CX), Y4, Y4
+	VPSRLVQ  896(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y2, Y2
+	VPSRAVD  1088(CX), Y2, Y2
+	VPSHUFD  $0xf5, Y3, Y4
+	VPMULDQ  224(CX), Y3, Y3
+	VPADDQ   352(CX), Y3, Y3
+	VPSRLVQ  864(CX), Y3, Y3
+	VPMULDQ  288(CX), Y4, Y4
+	VPADDQ   416(CX), Y4, Y4
+	VPSRLVQ  928(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y3, Y3
+	VPSRAVD  1120(CX), Y3, Y3
+	CMPB     2292(CX), $0x00
+	JNE      rare4
+
+back5:
+	CMPB 2293(CX), $0x00
+	JNE  rare6
+
+back7:
+	VPACKSSDW Y1, Y0, Y0
+	VPACKSSDW Y3, Y2, Y2
+	VPADDSW   Y7, Y0, Y0
+	VPADDSW   Y7, Y2, Y2
+	VPACKUSWB Y2, Y0, Y0
+	VPERMD    Y0, Y11, Y0
+	VPMAXUB   Y9, Y0, Y0
+	VPMINUB   Y10, Y0, Y0
+	VPXOR     Y8, Y0, Y0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU   Y0, (R9)
+	ADDQ      $0x20, R9
+	SUBQ      $0x02, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU      X0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JZ           done3
+	VEXTRACTI128 $0x01, Y0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VPSHUFD   $0xf5, Y0, Y4
 	VPMULDQ   1280(CX), Y0, Y6
 	VPADDQ    1408(CX), Y6, Y6
@@ -5559,10 +6585,9 @@ pixels2:
 	VPBLENDD  $0xaa, Y4, Y6, Y6
 	VPSRAVD   2208(CX), Y6, Y6
 	VBLENDVPS Y3, Y6, Y3, Y3
+	JMP       back5
 
-skip4:
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Y4
 	VPBROADCASTD 2284(CX), Y5
 	VPBROADCASTD 2288(CX), Y6
@@ -5582,47 +6607,10 @@ skip4:
 	VPMAXSD      Y5, Y3, Y3
 	VPMINSD      Y6, Y3, Y3
 	VPAND        lowByte<>+0(SB), Y3, Y3
-
-skip5:
-	VPACKSSDW Y1, Y0, Y0
-	VPACKSSDW Y3, Y2, Y2
-	VPADDSW   Y7, Y0, Y0
-	VPADDSW   Y7, Y2, Y2
-	VPACKUSWB Y2, Y0, Y0
-	VPERMD    Y0, Y11, Y0
-	VPMAXUB   Y9, Y0, Y0
-	VPMINUB   Y10, Y0, Y0
-	VPXOR     Y8, Y0, Y0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x02
-	JLE       apart6
-	VMOVDQU   Y0, (R8)
-	ADDQ      $0x20, R8
-	SUBQ      $0x02, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU      X0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JZ           done3
-	VEXTRACTI128 $0x01, Y0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JNZ          pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 // func finishSignAVX2(a *Finish)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, CMOV
 TEXT ·finishSignAVX2(SB), NOSPLIT, $0-8
 	MOVQ           a+0(FP), AX
 	MOVQ           48(AX), CX
@@ -5636,102 +6624,149 @@ TEXT ·finishSignAVX2(SB), NOSPLIT, $0-8
 	MOVQ           (AX), DX
 	MOVQ           24(AX), BX
 	MOVQ           88(AX), SI
-	MOVQ           56(AX), DI
+	MOVQ           $-1, DI
+	CMPQ           SI, $0x10
+	MOVQ           $0x00000002, R8
+	CMOVQEQ        R8, DI
+	MOVQ           56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Y12, Y0
-	VPADDD    32(R9), Y13, Y1
-	VPADDD    64(R9), Y12, Y2
-	VPADDD    96(R9), Y13, Y3
-	ADDQ      $0x00000080, R9
-	VPSHUFD   $0xf5, Y0, Y4
-	VPMULDQ   192(CX), Y0, Y0
-	VPADDQ    320(CX), Y0, Y0
-	VPSHUFD   $0xf5, Y0, Y5
-	VPSRAD    $0x1f, Y5, Y5
-	VPAND     576(CX), Y5, Y5
-	VPADDQ    448(CX), Y0, Y0
-	VPADDQ    Y5, Y0, Y0
-	VPSRLVQ   832(CX), Y0, Y0
-	VPMULDQ   256(CX), Y4, Y4
-	VPADDQ    384(CX), Y4, Y4
-	VPSHUFD   $0xf5, Y4, Y5
-	VPSRAD    $0x1f, Y5, Y5
-	VPAND     640(CX), Y5, Y5
-	VPADDQ    512(CX), Y4, Y4
-	VPADDQ    Y5, Y4, Y4
-	VPSRLVQ   896(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y0, Y0
-	VPSRAVD   1088(CX), Y0, Y0
-	VPSHUFD   $0xf5, Y1, Y4
-	VPMULDQ   224(CX), Y1, Y1
-	VPADDQ    352(CX), Y1, Y1
-	VPSHUFD   $0xf5, Y1, Y5
-	VPSRAD    $0x1f, Y5, Y5
-	VPAND     608(CX), Y5, Y5
-	VPADDQ    480(CX), Y1, Y1
-	VPADDQ    Y5, Y1, Y1
-	VPSRLVQ   864(CX), Y1, Y1
-	VPMULDQ   288(CX), Y4, Y4
-	VPADDQ    416(CX), Y4, Y4
-	VPSHUFD   $0xf5, Y4, Y5
-	VPSRAD    $0x1f, Y5, Y5
-	VPAND     672(CX), Y5, Y5
-	VPADDQ    544(CX), Y4, Y4
-	VPADDQ    Y5, Y4, Y4
-	VPSRLVQ   928(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y1, Y1
-	VPSRAVD   1120(CX), Y1, Y1
-	VPSHUFD   $0xf5, Y2, Y4
-	VPMULDQ   192(CX), Y2, Y2
-	VPADDQ    320(CX), Y2, Y2
-	VPSHUFD   $0xf5, Y2, Y5
-	VPSRAD    $0x1f, Y5, Y5
-	VPAND     576(CX), Y5, Y5
-	VPADDQ    448(CX), Y2, Y2
-	VPADDQ    Y5, Y2, Y2
-	VPSRLVQ   832(CX), Y2, Y2
-	VPMULDQ   256(CX), Y4, Y4
-	VPADDQ    384(CX), Y4, Y4
-	VPSHUFD   $0xf5, Y4, Y5
-	VPSRAD    $0x1f, Y5, Y5
-	VPAND     640(CX), Y5, Y5
-	VPADDQ    512(CX), Y4, Y4
-	VPADDQ    Y5, Y4, Y4
-	VPSRLVQ   896(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y2, Y2
-	VPSRAVD   1088(CX), Y2, Y2
-	VPSHUFD   $0xf5, Y3, Y4
-	VPMULDQ   224(CX), Y3, Y3
-	VPADDQ    352(CX), Y3, Y3
-	VPSHUFD   $0xf5, Y3, Y5
-	VPSRAD    $0x1f, Y5, Y5
-	VPAND     608(CX), Y5, Y5
-	VPADDQ    480(CX), Y3, Y3
-	VPADDQ    Y5, Y3, Y3
-	VPSRLVQ   864(CX), Y3, Y3
-	VPMULDQ   288(CX), Y4, Y4
-	VPADDQ    416(CX), Y4, Y4
-	VPSHUFD   $0xf5, Y4, Y5
-	VPSRAD    $0x1f, Y5, Y5
-	VPAND     672(CX), Y5, Y5
-	VPADDQ    544(CX), Y4, Y4
-	VPADDQ    Y5, Y4, Y4
-	VPSRLVQ   928(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y3, Y3
-	VPSRAVD   1120(CX), Y3, Y3
-	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	VPADDD   (R10), Y12, Y0
+	VPADDD   32(R10), Y13, Y1
+	VPADDD   64(R10), Y12, Y2
+	VPADDD   96(R10), Y13, Y3
+	ADDQ     $0x00000080, R10
+	VPSHUFD  $0xf5, Y0, Y4
+	VPMULDQ  192(CX), Y0, Y0
+	VPADDQ   320(CX), Y0, Y0
+	VPSHUFD  $0xf5, Y0, Y5
+	VPSRAD   $0x1f, Y5, Y5
+	VPAND    576(CX), Y5, Y5
+	VPADDQ   448(CX), Y0, Y0
+	VPADDQ   Y5, Y0, Y0
+	VPSRLVQ  832(CX), Y0, Y0
+	VPMULDQ  256(CX), Y4, Y4
+	VPADDQ   384(CX), Y4, Y4
+	VPSHUFD  $0xf5, Y4, Y5
+	VPSRAD   $0x1f, Y5, Y5
+	VPAND    640(CX), Y5, Y5
+	VPADDQ   512(CX), Y4, Y4
+	VPADDQ   Y5, Y4, Y4
+	VPSRLVQ  896(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y0, Y0
+	VPSRAVD  1088(CX), Y0, Y0
+	VPSHUFD  $0xf5, Y1, Y4
+	VPMULDQ  224(CX), Y1, Y1
+	VPADDQ   352(CX), Y1, Y1
+	VPSHUFD  $0xf5, Y1, Y5
+	VPSRAD   $0x1f, Y5, Y5
+	VPAND    608(CX), Y5, Y5
+	VPADDQ   480(CX), Y1, Y1
+	VPADDQ   Y5, Y1, Y1
+	VPSRLVQ  864(CX), Y1, Y1
+	VPMULDQ  288(CX), Y4, Y4
+	VPADDQ   416(CX), Y4, Y4
+	VPSHUFD  $0xf5, Y4, Y5
+	VPSRAD   $0x1f, Y5, Y5
+	VPAND    672(CX), Y5, Y5
+	VPADDQ   544(CX), Y4, Y4
+	VPADDQ   Y5, Y4, Y4
+	VPSRLVQ  928(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y1, Y1
+	VPSRAVD  1120(CX), Y1, Y1
+	VPSHUFD  $0xf5, Y2, Y4
+	VPMULDQ  192(CX), Y2, Y2
+	VPADDQ   320(CX), Y2, Y2
+	VPSHUFD  $0xf5, Y2, Y5
+	VPSRAD   $0x1f, Y5, Y5
+	VPAND    576(CX), Y5, Y5
+	VPADDQ   448(CX), Y2, Y2
+	VPADDQ   Y5, Y2, Y2
+	VPSRLVQ  832(CX), Y2, Y2
+	VPMULDQ  256(CX), Y4, Y4
+	VPADDQ   384(CX), Y4, Y4
+	VPSHUFD  $0xf5, Y4, Y5
+	VPSRAD   $0x1f, Y5, Y5
+	VPAND    640(CX), Y5, Y5
+	VPADDQ   512(CX), Y4, Y4
+	VPADDQ   Y5, Y4, Y4
+	VPSRLVQ  896(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y2, Y2
+	VPSRAVD  1088(CX), Y2, Y2
+	VPSHUFD  $0xf5, Y3, Y4
+	VPMULDQ  224(CX), Y3, Y3
+	VPADDQ   352(CX), Y3, Y3
+	VPSHUFD  $0xf5, Y3, Y5
+	VPSRAD   $0x1f, Y5, Y5
+	VPAND    608(CX), Y5, Y5
+	VPADDQ   480(CX), Y3, Y3
+	VPADDQ   Y5, Y3, Y3
+	VPSRLVQ  864(CX), Y3, Y3
+	VPMULDQ  288(CX), Y4, Y4
+	VPADDQ   416(CX), Y4, Y4
+	VPSHUFD  $0xf5, Y4, Y5
+	VPSRAD   $0x1f, Y5, Y5
+	VPAND    672(CX), Y5, Y5
+	VPADDQ   544(CX), Y4, Y4
+	VPADDQ   Y5, Y4, Y4
+	VPSRLVQ  928(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y3, Y3
+	VPSRAVD  1120(CX), Y3, Y3
+	CMPB     2292(CX), $0x00
+	JNE      rare4
+
+back5:
+	CMPB 2293(CX), $0x00
+	JNE  rare6
+
+back7:
+	VPACKSSDW Y1, Y0, Y0
+	VPACKSSDW Y3, Y2, Y2
+	VPADDSW   Y7, Y0, Y0
+	VPADDSW   Y7, Y2, Y2
+	VPACKUSWB Y2, Y0, Y0
+	VPERMD    Y0, Y11, Y0
+	VPMAXUB   Y9, Y0, Y0
+	VPMINUB   Y10, Y0, Y0
+	VPXOR     Y8, Y0, Y0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU   Y0, (R9)
+	ADDQ      $0x20, R9
+	SUBQ      $0x02, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU      X0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JZ           done3
+	VEXTRACTI128 $0x01, Y0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VPSHUFD   $0xf5, Y0, Y4
 	VPMULDQ   1280(CX), Y0, Y6
 	VPADDQ    1408(CX), Y6, Y6
@@ -5816,10 +6851,9 @@ pixels2:
 	VPBLENDD  $0xaa, Y4, Y6, Y6
 	VPSRAVD   2208(CX), Y6, Y6
 	VBLENDVPS Y3, Y6, Y3, Y3
+	JMP       back5
 
-skip4:
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Y4
 	VPBROADCASTD 2284(CX), Y5
 	VPBROADCASTD 2288(CX), Y6
@@ -5839,47 +6873,10 @@ skip4:
 	VPMAXSD      Y5, Y3, Y3
 	VPMINSD      Y6, Y3, Y3
 	VPAND        lowByte<>+0(SB), Y3, Y3
-
-skip5:
-	VPACKSSDW Y1, Y0, Y0
-	VPACKSSDW Y3, Y2, Y2
-	VPADDSW   Y7, Y0, Y0
-	VPADDSW   Y7, Y2, Y2
-	VPACKUSWB Y2, Y0, Y0
-	VPERMD    Y0, Y11, Y0
-	VPMAXUB   Y9, Y0, Y0
-	VPMINUB   Y10, Y0, Y0
-	VPXOR     Y8, Y0, Y0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x02
-	JLE       apart6
-	VMOVDQU   Y0, (R8)
-	ADDQ      $0x20, R8
-	SUBQ      $0x02, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU      X0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JZ           done3
-	VEXTRACTI128 $0x01, Y0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JNZ          pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 // func finishParityAVX2(a *Finish)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, CMOV
 TEXT ·finishParityAVX2(SB), NOSPLIT, $0-8
 	MOVQ           a+0(FP), AX
 	MOVQ           48(AX), CX
@@ -5893,94 +6890,141 @@ TEXT ·finishParityAVX2(SB), NOSPLIT, $0-8
 	MOVQ           (AX), DX
 	MOVQ           24(AX), BX
 	MOVQ           88(AX), SI
-	MOVQ           56(AX), DI
+	MOVQ           $-1, DI
+	CMPQ           SI, $0x10
+	MOVQ           $0x00000002, R8
+	CMOVQEQ        R8, DI
+	MOVQ           56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Y12, Y0
-	VPADDD    32(R9), Y13, Y1
-	VPADDD    64(R9), Y12, Y2
-	VPADDD    96(R9), Y13, Y3
-	ADDQ      $0x00000080, R9
-	VPSHUFD   $0xf5, Y0, Y4
-	VPMULDQ   192(CX), Y0, Y0
-	VPADDQ    320(CX), Y0, Y0
-	VPSRLVQ   704(CX), Y0, Y5
-	VPAND     576(CX), Y5, Y5
-	VPADDQ    448(CX), Y0, Y0
-	VPADDQ    Y5, Y0, Y0
-	VPSRLVQ   832(CX), Y0, Y0
-	VPMULDQ   256(CX), Y4, Y4
-	VPADDQ    384(CX), Y4, Y4
-	VPSRLVQ   768(CX), Y4, Y5
-	VPAND     640(CX), Y5, Y5
-	VPADDQ    512(CX), Y4, Y4
-	VPADDQ    Y5, Y4, Y4
-	VPSRLVQ   896(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y0, Y0
-	VPSRAVD   1088(CX), Y0, Y0
-	VPSHUFD   $0xf5, Y1, Y4
-	VPMULDQ   224(CX), Y1, Y1
-	VPADDQ    352(CX), Y1, Y1
-	VPSRLVQ   736(CX), Y1, Y5
-	VPAND     608(CX), Y5, Y5
-	VPADDQ    480(CX), Y1, Y1
-	VPADDQ    Y5, Y1, Y1
-	VPSRLVQ   864(CX), Y1, Y1
-	VPMULDQ   288(CX), Y4, Y4
-	VPADDQ    416(CX), Y4, Y4
-	VPSRLVQ   800(CX), Y4, Y5
-	VPAND     672(CX), Y5, Y5
-	VPADDQ    544(CX), Y4, Y4
-	VPADDQ    Y5, Y4, Y4
-	VPSRLVQ   928(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y1, Y1
-	VPSRAVD   1120(CX), Y1, Y1
-	VPSHUFD   $0xf5, Y2, Y4
-	VPMULDQ   192(CX), Y2, Y2
-	VPADDQ    320(CX), Y2, Y2
-	VPSRLVQ   704(CX), Y2, Y5
-	VPAND     576(CX), Y5, Y5
-	VPADDQ    448(CX), Y2, Y2
-	VPADDQ    Y5, Y2, Y2
-	VPSRLVQ   832(CX), Y2, Y2
-	VPMULDQ   256(CX), Y4, Y4
-	VPADDQ    384(CX), Y4, Y4
-	VPSRLVQ   768(CX), Y4, Y5
-	VPAND     640(CX), Y5, Y5
-	VPADDQ    512(CX), Y4, Y4
-	VPADDQ    Y5, Y4, Y4
-	VPSRLVQ   896(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y2, Y2
-	VPSRAVD   1088(CX), Y2, Y2
-	VPSHUFD   $0xf5, Y3, Y4
-	VPMULDQ   224(CX), Y3, Y3
-	VPADDQ    352(CX), Y3, Y3
-	VPSRLVQ   736(CX), Y3, Y5
-	VPAND     608(CX), Y5, Y5
-	VPADDQ    480(CX), Y3, Y3
-	VPADDQ    Y5, Y3, Y3
-	VPSRLVQ   864(CX), Y3, Y3
-	VPMULDQ   288(CX), Y4, Y4
-	VPADDQ    416(CX), Y4, Y4
-	VPSRLVQ   800(CX), Y4, Y5
-	VPAND     672(CX), Y5, Y5
-	VPADDQ    544(CX), Y4, Y4
-	VPADDQ    Y5, Y4, Y4
-	VPSRLVQ   928(CX), Y4, Y4
-	VPSLLQ    $0x20, Y4, Y4
-	VPBLENDD  $0xaa, Y4, Y3, Y3
-	VPSRAVD   1120(CX), Y3, Y3
-	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	VPADDD   (R10), Y12, Y0
+	VPADDD   32(R10), Y13, Y1
+	VPADDD   64(R10), Y12, Y2
+	VPADDD   96(R10), Y13, Y3
+	ADDQ     $0x00000080, R10
+	VPSHUFD  $0xf5, Y0, Y4
+	VPMULDQ  192(CX), Y0, Y0
+	VPADDQ   320(CX), Y0, Y0
+	VPSRLVQ  704(CX), Y0, Y5
+	VPAND    576(CX), Y5, Y5
+	VPADDQ   448(CX), Y0, Y0
+	VPADDQ   Y5, Y0, Y0
+	VPSRLVQ  832(CX), Y0, Y0
+	VPMULDQ  256(CX), Y4, Y4
+	VPADDQ   384(CX), Y4, Y4
+	VPSRLVQ  768(CX), Y4, Y5
+	VPAND    640(CX), Y5, Y5
+	VPADDQ   512(CX), Y4, Y4
+	VPADDQ   Y5, Y4, Y4
+	VPSRLVQ  896(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y0, Y0
+	VPSRAVD  1088(CX), Y0, Y0
+	VPSHUFD  $0xf5, Y1, Y4
+	VPMULDQ  224(CX), Y1, Y1
+	VPADDQ   352(CX), Y1, Y1
+	VPSRLVQ  736(CX), Y1, Y5
+	VPAND    608(CX), Y5, Y5
+	VPADDQ   480(CX), Y1, Y1
+	VPADDQ   Y5, Y1, Y1
+	VPSRLVQ  864(CX), Y1, Y1
+	VPMULDQ  288(CX), Y4, Y4
+	VPADDQ   416(CX), Y4, Y4
+	VPSRLVQ  800(CX), Y4, Y5
+	VPAND    672(CX), Y5, Y5
+	VPADDQ   544(CX), Y4, Y4
+	VPADDQ   Y5, Y4, Y4
+	VPSRLVQ  928(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y1, Y1
+	VPSRAVD  1120(CX), Y1, Y1
+	VPSHUFD  $0xf5, Y2, Y4
+	VPMULDQ  192(CX), Y2, Y2
+	VPADDQ   320(CX), Y2, Y2
+	VPSRLVQ  704(CX), Y2, Y5
+	VPAND    576(CX), Y5, Y5
+	VPADDQ   448(CX), Y2, Y2
+	VPADDQ   Y5, Y2, Y2
+	VPSRLVQ  832(CX), Y2, Y2
+	VPMULDQ  256(CX), Y4, Y4
+	VPADDQ   384(CX), Y4, Y4
+	VPSRLVQ  768(CX), Y4, Y5
+	VPAND    640(CX), Y5, Y5
+	VPADDQ   512(CX), Y4, Y4
+	VPADDQ   Y5, Y4, Y4
+	VPSRLVQ  896(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y2, Y2
+	VPSRAVD  1088(CX), Y2, Y2
+	VPSHUFD  $0xf5, Y3, Y4
+	VPMULDQ  224(CX), Y3, Y3
+	VPADDQ   352(CX), Y3, Y3
+	VPSRLVQ  736(CX), Y3, Y5
+	VPAND    608(CX), Y5, Y5
+	VPADDQ   480(CX), Y3, Y3
+	VPADDQ   Y5, Y3, Y3
+	VPSRLVQ  864(CX), Y3, Y3
+	VPMULDQ  288(CX), Y4, Y4
+	VPADDQ   416(CX), Y4, Y4
+	VPSRLVQ  800(CX), Y4, Y5
+	VPAND    672(CX), Y5, Y5
+	VPADDQ   544(CX), Y4, Y4
+	VPADDQ   Y5, Y4, Y4
+	VPSRLVQ  928(CX), Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y3, Y3
+	VPSRAVD  1120(CX), Y3, Y3
+	CMPB     2292(CX), $0x00
+	JNE      rare4
+
+back5:
+	CMPB 2293(CX), $0x00
+	JNE  rare6
+
+back7:
+	VPACKSSDW Y1, Y0, Y0
+	VPACKSSDW Y3, Y2, Y2
+	VPADDSW   Y7, Y0, Y0
+	VPADDSW   Y7, Y2, Y2
+	VPACKUSWB Y2, Y0, Y0
+	VPERMD    Y0, Y11, Y0
+	VPMAXUB   Y9, Y0, Y0
+	VPMINUB   Y10, Y0, Y0
+	VPXOR     Y8, Y0, Y0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU   Y0, (R9)
+	ADDQ      $0x20, R9
+	SUBQ      $0x02, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU      X0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JZ           done3
+	VEXTRACTI128 $0x01, Y0, (R9)
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VPSHUFD   $0xf5, Y0, Y4
 	VPMULDQ   1280(CX), Y0, Y6
 	VPADDQ    1408(CX), Y6, Y6
@@ -6057,10 +7101,9 @@ pixels2:
 	VPBLENDD  $0xaa, Y4, Y6, Y6
 	VPSRAVD   2208(CX), Y6, Y6
 	VBLENDVPS Y3, Y6, Y3, Y3
+	JMP       back5
 
-skip4:
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Y4
 	VPBROADCASTD 2284(CX), Y5
 	VPBROADCASTD 2288(CX), Y6
@@ -6080,44 +7123,7 @@ skip4:
 	VPMAXSD      Y5, Y3, Y3
 	VPMINSD      Y6, Y3, Y3
 	VPAND        lowByte<>+0(SB), Y3, Y3
-
-skip5:
-	VPACKSSDW Y1, Y0, Y0
-	VPACKSSDW Y3, Y2, Y2
-	VPADDSW   Y7, Y0, Y0
-	VPADDSW   Y7, Y2, Y2
-	VPACKUSWB Y2, Y0, Y0
-	VPERMD    Y0, Y11, Y0
-	VPMAXUB   Y9, Y0, Y0
-	VPMINUB   Y10, Y0, Y0
-	VPXOR     Y8, Y0, Y0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x02
-	JLE       apart6
-	VMOVDQU   Y0, (R8)
-	ADDQ      $0x20, R8
-	SUBQ      $0x02, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU      X0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JZ           done3
-	VEXTRACTI128 $0x01, Y0, (R8)
-	ADDQ         SI, R8
-	DECQ         R10
-	JNZ          pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 // func interleaveAVX2(a *Interleave)
 // Requires: AVX, AVX2

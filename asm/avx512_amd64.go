@@ -257,6 +257,18 @@ func multiplyLanewiseV1P11AVX512(a *Multiply)
 func multiplyLanewiseV1P12AVX512(a *Multiply)
 
 //go:noescape
+func sweepUint8Stride1AVX512(a *Sweep)
+
+//go:noescape
+func sweepInt8Stride1AVX512(a *Sweep)
+
+//go:noescape
+func sweepUint8Stride2AVX512(a *Sweep)
+
+//go:noescape
+func sweepInt8Stride2AVX512(a *Sweep)
+
+//go:noescape
 func finishONNXAVX512(a *Finish)
 
 //go:noescape
@@ -388,6 +400,16 @@ var avx512 = Tier{
 				multiplyLanewiseV1P11AVX512,
 				multiplyLanewiseV1P12AVX512,
 			},
+		},
+	},
+	sweep: [2][2]func(*Sweep){
+		{
+			sweepUint8Stride1AVX512,
+			sweepInt8Stride1AVX512,
+		},
+		{
+			sweepUint8Stride2AVX512,
+			sweepInt8Stride2AVX512,
 		},
 	},
 	finish: [scalings]func(*Finish){

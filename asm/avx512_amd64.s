@@ -8026,8 +8026,518 @@ done4:
 	VZEROUPPER
 	RET
 
+// func sweepUint8Stride1AVX512(a *Sweep)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·sweepUint8Stride1AVX512(SB), NOSPLIT, $0-8
+	MOVQ      a+0(FP), AX
+	VMOVDQU32 lowWords<>+0(SB), Z6
+	MOVQ      $0x00000000000000f0, CX
+	KMOVQ     CX, K3
+	MOVQ      $0x5555555555555555, CX
+	KMOVQ     CX, K4
+	MOVQ      104(AX), CX
+	MOVQ      48(AX), DX
+	MOVQ      24(AX), BX
+	MOVQ      56(AX), SI
+
+line1:
+	IMUL3Q          $0x00000180, 24(DX), DI
+	ADDQ            72(AX), DI
+	VMOVDQU32       (DI), Z0
+	VMOVDQU32       64(DI), Z1
+	VMOVDQU32       128(DI), Z2
+	VMOVDQU32       192(DI), Z3
+	VMOVDQU32       256(DI), Z4
+	VMOVDQU32       320(DI), Z5
+	MOVQ            (AX), DI
+	ADDQ            (DX), DI
+	MOVQ            (AX), R8
+	ADDQ            8(DX), R8
+	MOVQ            (AX), R9
+	ADDQ            16(DX), R9
+	MOVQ            $0x00000000, R10
+	VBROADCASTI32X4 114(AX), Z7
+	VBROADCASTI32X4 114(AX), Z9
+	VBROADCASTI32X4 114(AX), Z11
+	CMPB            112(AX), $0x00
+	JNE             padded2
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+
+padded2:
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VPBLENDMD       Z11, Z11, K3, Z8
+	VPERMB.Z        Z8, Z6, K4, Z8
+	VMOVDQU32       Z5, Z12
+	VPDPWSSD        Z0, Z7, Z12
+	VPDPWSSD        Z3, Z8, Z12
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VPBLENDMD       Z11, Z10, K3, Z8
+	VPERMB.Z        Z8, Z6, K4, Z8
+	VMOVDQU32       Z12, Z13
+	VPDPWSSD        Z1, Z7, Z13
+	VMOVDQU32       Z5, Z12
+	VPDPWSSD        Z0, Z7, Z12
+	VPDPWSSD        Z3, Z8, Z12
+	MOVQ            96(AX), R11
+	DECQ            R11
+	JZ              last3
+	PCALIGN         $0x20
+
+pixel4:
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VPBLENDMD       Z11, Z10, K3, Z8
+	VPERMB.Z        Z8, Z6, K4, Z8
+	VPDPWSSD        Z2, Z7, Z13
+	VPDPWSSD        Z4, Z8, Z13
+	VMOVDQU32       Z13, (BX)
+	ADDQ            $0x40, BX
+	VMOVDQU32       Z12, Z13
+	VPDPWSSD        Z1, Z7, Z13
+	VMOVDQU32       Z5, Z12
+	VPDPWSSD        Z0, Z7, Z12
+	VPDPWSSD        Z3, Z8, Z12
+	DECQ            R11
+	JNZ             pixel4
+
+last3:
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 114(AX), Z7
+	VBROADCASTI32X4 114(AX), Z9
+	VBROADCASTI32X4 114(AX), Z11
+	CMPB            113(AX), $0x00
+	JNE             padded5
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+
+padded5:
+	VPBLENDMD Z9, Z7, K3, Z7
+	VPERMB.Z  Z7, Z6, K4, Z7
+	VPBLENDMD Z11, Z10, K3, Z8
+	VPERMB.Z  Z8, Z6, K4, Z8
+	VPDPWSSD  Z2, Z7, Z13
+	VPDPWSSD  Z4, Z8, Z13
+	VMOVDQU32 Z13, (BX)
+	ADDQ      $0x40, BX
+	ADDQ      $0x20, DX
+	DECQ      SI
+	JNZ       line1
+	VZEROUPPER
+	RET
+
+DATA lowWords<>+0(SB)/4, $0x80108000
+DATA lowWords<>+4(SB)/4, $0x80118001
+DATA lowWords<>+8(SB)/4, $0x80128002
+DATA lowWords<>+12(SB)/4, $0x80138003
+DATA lowWords<>+16(SB)/4, $0x80148004
+DATA lowWords<>+20(SB)/4, $0x80158005
+DATA lowWords<>+24(SB)/4, $0x80168006
+DATA lowWords<>+28(SB)/4, $0x80178007
+DATA lowWords<>+32(SB)/4, $0x80188008
+DATA lowWords<>+36(SB)/4, $0x80198009
+DATA lowWords<>+40(SB)/4, $0x801a800a
+DATA lowWords<>+44(SB)/4, $0x801b800b
+DATA lowWords<>+48(SB)/4, $0x801c800c
+DATA lowWords<>+52(SB)/4, $0x801d800d
+DATA lowWords<>+56(SB)/4, $0x801e800e
+DATA lowWords<>+60(SB)/4, $0x801f800f
+GLOBL lowWords<>(SB), RODATA|NOPTR, $64
+
+// func sweepInt8Stride1AVX512(a *Sweep)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·sweepInt8Stride1AVX512(SB), NOSPLIT, $0-8
+	MOVQ      a+0(FP), AX
+	VMOVDQU32 highWords<>+0(SB), Z6
+	MOVQ      $0x00000000000000f0, CX
+	KMOVQ     CX, K3
+	MOVQ      $0xaaaaaaaaaaaaaaaa, CX
+	KMOVQ     CX, K4
+	MOVQ      104(AX), CX
+	MOVQ      48(AX), DX
+	MOVQ      24(AX), BX
+	MOVQ      56(AX), SI
+
+line1:
+	IMUL3Q          $0x00000180, 24(DX), DI
+	ADDQ            72(AX), DI
+	VMOVDQU32       (DI), Z0
+	VMOVDQU32       64(DI), Z1
+	VMOVDQU32       128(DI), Z2
+	VMOVDQU32       192(DI), Z3
+	VMOVDQU32       256(DI), Z4
+	VMOVDQU32       320(DI), Z5
+	VPSLLD          $0x08, Z5, Z5
+	MOVQ            (AX), DI
+	ADDQ            (DX), DI
+	MOVQ            (AX), R8
+	ADDQ            8(DX), R8
+	MOVQ            (AX), R9
+	ADDQ            16(DX), R9
+	MOVQ            $0x00000000, R10
+	VBROADCASTI32X4 114(AX), Z7
+	VBROADCASTI32X4 114(AX), Z9
+	VBROADCASTI32X4 114(AX), Z11
+	CMPB            112(AX), $0x00
+	JNE             padded2
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+
+padded2:
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VPBLENDMD       Z11, Z11, K3, Z8
+	VPERMB.Z        Z8, Z6, K4, Z8
+	VMOVDQU32       Z5, Z12
+	VPDPWSSD        Z0, Z7, Z12
+	VPDPWSSD        Z3, Z8, Z12
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VPBLENDMD       Z11, Z10, K3, Z8
+	VPERMB.Z        Z8, Z6, K4, Z8
+	VMOVDQU32       Z12, Z13
+	VPDPWSSD        Z1, Z7, Z13
+	VMOVDQU32       Z5, Z12
+	VPDPWSSD        Z0, Z7, Z12
+	VPDPWSSD        Z3, Z8, Z12
+	MOVQ            96(AX), R11
+	DECQ            R11
+	JZ              last3
+	PCALIGN         $0x20
+
+pixel4:
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VPBLENDMD       Z11, Z10, K3, Z8
+	VPERMB.Z        Z8, Z6, K4, Z8
+	VPDPWSSD        Z2, Z7, Z13
+	VPDPWSSD        Z4, Z8, Z13
+	VPSRAD          $0x08, Z13, Z13
+	VMOVDQU32       Z13, (BX)
+	ADDQ            $0x40, BX
+	VMOVDQU32       Z12, Z13
+	VPDPWSSD        Z1, Z7, Z13
+	VMOVDQU32       Z5, Z12
+	VPDPWSSD        Z0, Z7, Z12
+	VPDPWSSD        Z3, Z8, Z12
+	DECQ            R11
+	JNZ             pixel4
+
+last3:
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 114(AX), Z7
+	VBROADCASTI32X4 114(AX), Z9
+	VBROADCASTI32X4 114(AX), Z11
+	CMPB            113(AX), $0x00
+	JNE             padded5
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+
+padded5:
+	VPBLENDMD Z9, Z7, K3, Z7
+	VPERMB.Z  Z7, Z6, K4, Z7
+	VPBLENDMD Z11, Z10, K3, Z8
+	VPERMB.Z  Z8, Z6, K4, Z8
+	VPDPWSSD  Z2, Z7, Z13
+	VPDPWSSD  Z4, Z8, Z13
+	VPSRAD    $0x08, Z13, Z13
+	VMOVDQU32 Z13, (BX)
+	ADDQ      $0x40, BX
+	ADDQ      $0x20, DX
+	DECQ      SI
+	JNZ       line1
+	VZEROUPPER
+	RET
+
+DATA highWords<>+0(SB)/4, $0x10800080
+DATA highWords<>+4(SB)/4, $0x11800180
+DATA highWords<>+8(SB)/4, $0x12800280
+DATA highWords<>+12(SB)/4, $0x13800380
+DATA highWords<>+16(SB)/4, $0x14800480
+DATA highWords<>+20(SB)/4, $0x15800580
+DATA highWords<>+24(SB)/4, $0x16800680
+DATA highWords<>+28(SB)/4, $0x17800780
+DATA highWords<>+32(SB)/4, $0x18800880
+DATA highWords<>+36(SB)/4, $0x19800980
+DATA highWords<>+40(SB)/4, $0x1a800a80
+DATA highWords<>+44(SB)/4, $0x1b800b80
+DATA highWords<>+48(SB)/4, $0x1c800c80
+DATA highWords<>+52(SB)/4, $0x1d800d80
+DATA highWords<>+56(SB)/4, $0x1e800e80
+DATA highWords<>+60(SB)/4, $0x1f800f80
+GLOBL highWords<>(SB), RODATA|NOPTR, $64
+
+// func sweepUint8Stride2AVX512(a *Sweep)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·sweepUint8Stride2AVX512(SB), NOSPLIT, $0-8
+	MOVQ      a+0(FP), AX
+	VMOVDQU32 lowWords<>+0(SB), Z6
+	MOVQ      $0x00000000000000f0, CX
+	KMOVQ     CX, K3
+	MOVQ      $0x5555555555555555, CX
+	KMOVQ     CX, K4
+	MOVQ      104(AX), CX
+	MOVQ      48(AX), DX
+	MOVQ      24(AX), BX
+	MOVQ      56(AX), SI
+
+line1:
+	IMUL3Q          $0x00000180, 24(DX), DI
+	ADDQ            72(AX), DI
+	VMOVDQU32       (DI), Z0
+	VMOVDQU32       64(DI), Z1
+	VMOVDQU32       128(DI), Z2
+	VMOVDQU32       192(DI), Z3
+	VMOVDQU32       256(DI), Z4
+	VMOVDQU32       320(DI), Z5
+	MOVQ            (AX), DI
+	ADDQ            (DX), DI
+	MOVQ            (AX), R8
+	ADDQ            8(DX), R8
+	MOVQ            (AX), R9
+	ADDQ            16(DX), R9
+	MOVQ            $0x00000000, R10
+	VBROADCASTI32X4 114(AX), Z7
+	VBROADCASTI32X4 114(AX), Z9
+	VBROADCASTI32X4 114(AX), Z11
+	CMPB            112(AX), $0x00
+	JNE             padded2
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+
+padded2:
+	VPBLENDMD Z9, Z7, K3, Z7
+	VPERMB.Z  Z7, Z6, K4, Z7
+	VPBLENDMD Z11, Z11, K3, Z8
+	VPERMB.Z  Z8, Z6, K4, Z8
+	VMOVDQU32 Z5, Z12
+	VPDPWSSD  Z0, Z7, Z12
+	VPDPWSSD  Z3, Z8, Z12
+	MOVQ      96(AX), R11
+	DECQ      R11
+	JZ        last3
+	PCALIGN   $0x20
+
+pixel4:
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VMOVDQU32       Z12, Z13
+	VPDPWSSD        Z1, Z7, Z13
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VPBLENDMD       Z11, Z10, K3, Z8
+	VPERMB.Z        Z8, Z6, K4, Z8
+	VPDPWSSD        Z2, Z7, Z13
+	VPDPWSSD        Z4, Z8, Z13
+	VMOVDQU32       Z13, (BX)
+	ADDQ            $0x40, BX
+	VMOVDQU32       Z5, Z12
+	VPDPWSSD        Z0, Z7, Z12
+	VPDPWSSD        Z3, Z8, Z12
+	DECQ            R11
+	JNZ             pixel4
+
+last3:
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VMOVDQU32       Z12, Z13
+	VPDPWSSD        Z1, Z7, Z13
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 114(AX), Z7
+	VBROADCASTI32X4 114(AX), Z9
+	VBROADCASTI32X4 114(AX), Z11
+	CMPB            113(AX), $0x00
+	JNE             padded5
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+
+padded5:
+	VPBLENDMD Z9, Z7, K3, Z7
+	VPERMB.Z  Z7, Z6, K4, Z7
+	VPBLENDMD Z11, Z10, K3, Z8
+	VPERMB.Z  Z8, Z6, K4, Z8
+	VPDPWSSD  Z2, Z7, Z13
+	VPDPWSSD  Z4, Z8, Z13
+	VMOVDQU32 Z13, (BX)
+	ADDQ      $0x40, BX
+	ADDQ      $0x20, DX
+	DECQ      SI
+	JNZ       line1
+	VZEROUPPER
+	RET
+
+// func sweepInt8Stride2AVX512(a *Sweep)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·sweepInt8Stride2AVX512(SB), NOSPLIT, $0-8
+	MOVQ      a+0(FP), AX
+	VMOVDQU32 highWords<>+0(SB), Z6
+	MOVQ      $0x00000000000000f0, CX
+	KMOVQ     CX, K3
+	MOVQ      $0xaaaaaaaaaaaaaaaa, CX
+	KMOVQ     CX, K4
+	MOVQ      104(AX), CX
+	MOVQ      48(AX), DX
+	MOVQ      24(AX), BX
+	MOVQ      56(AX), SI
+
+line1:
+	IMUL3Q          $0x00000180, 24(DX), DI
+	ADDQ            72(AX), DI
+	VMOVDQU32       (DI), Z0
+	VMOVDQU32       64(DI), Z1
+	VMOVDQU32       128(DI), Z2
+	VMOVDQU32       192(DI), Z3
+	VMOVDQU32       256(DI), Z4
+	VMOVDQU32       320(DI), Z5
+	VPSLLD          $0x08, Z5, Z5
+	MOVQ            (AX), DI
+	ADDQ            (DX), DI
+	MOVQ            (AX), R8
+	ADDQ            8(DX), R8
+	MOVQ            (AX), R9
+	ADDQ            16(DX), R9
+	MOVQ            $0x00000000, R10
+	VBROADCASTI32X4 114(AX), Z7
+	VBROADCASTI32X4 114(AX), Z9
+	VBROADCASTI32X4 114(AX), Z11
+	CMPB            112(AX), $0x00
+	JNE             padded2
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+
+padded2:
+	VPBLENDMD Z9, Z7, K3, Z7
+	VPERMB.Z  Z7, Z6, K4, Z7
+	VPBLENDMD Z11, Z11, K3, Z8
+	VPERMB.Z  Z8, Z6, K4, Z8
+	VMOVDQU32 Z5, Z12
+	VPDPWSSD  Z0, Z7, Z12
+	VPDPWSSD  Z3, Z8, Z12
+	MOVQ      96(AX), R11
+	DECQ      R11
+	JZ        last3
+	PCALIGN   $0x20
+
+pixel4:
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VMOVDQU32       Z12, Z13
+	VPDPWSSD        Z1, Z7, Z13
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VPBLENDMD       Z11, Z10, K3, Z8
+	VPERMB.Z        Z8, Z6, K4, Z8
+	VPDPWSSD        Z2, Z7, Z13
+	VPDPWSSD        Z4, Z8, Z13
+	VPSRAD          $0x08, Z13, Z13
+	VMOVDQU32       Z13, (BX)
+	ADDQ            $0x40, BX
+	VMOVDQU32       Z5, Z12
+	VPDPWSSD        Z0, Z7, Z12
+	VPDPWSSD        Z3, Z8, Z12
+	DECQ            R11
+	JNZ             pixel4
+
+last3:
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+	VPBLENDMD       Z9, Z7, K3, Z7
+	VPERMB.Z        Z7, Z6, K4, Z7
+	VMOVDQU32       Z12, Z13
+	VPDPWSSD        Z1, Z7, Z13
+	VMOVDQU32       Z11, Z10
+	VBROADCASTI32X4 114(AX), Z7
+	VBROADCASTI32X4 114(AX), Z9
+	VBROADCASTI32X4 114(AX), Z11
+	CMPB            113(AX), $0x00
+	JNE             padded5
+	VBROADCASTI32X4 (DI)(R10*1), Z7
+	VBROADCASTI32X4 (R8)(R10*1), Z9
+	VBROADCASTI32X4 (R9)(R10*1), Z11
+	ADDQ            CX, R10
+
+padded5:
+	VPBLENDMD Z9, Z7, K3, Z7
+	VPERMB.Z  Z7, Z6, K4, Z7
+	VPBLENDMD Z11, Z10, K3, Z8
+	VPERMB.Z  Z8, Z6, K4, Z8
+	VPDPWSSD  Z2, Z7, Z13
+	VPDPWSSD  Z4, Z8, Z13
+	VPSRAD    $0x08, Z13, Z13
+	VMOVDQU32 Z13, (BX)
+	ADDQ      $0x40, BX
+	ADDQ      $0x20, DX
+	DECQ      SI
+	JNZ       line1
+	VZEROUPPER
+	RET
+
 // func finishONNXAVX512(a *Finish)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, CMOV
 TEXT ·finishONNXAVX512(SB), NOSPLIT, $0-8
 	MOVQ            a+0(FP), AX
 	MOVQ            48(AX), CX
@@ -8036,27 +8546,31 @@ TEXT ·finishONNXAVX512(SB), NOSPLIT, $0-8
 	VBROADCASTI32X4 2240(CX), Z9
 	VBROADCASTI32X4 2256(CX), Z10
 	VMOVDQU32       packOrder<>+0(SB), Z11
-	MOVL            $0x0000aaaa, DX
-	KMOVW           DX, K2
+	MOVQ            $0x000000000000aaaa, DX
+	KMOVQ           DX, K2
 	VMOVDQU32       (CX), Z12
 	VMOVDQU32       64(CX), Z13
 	MOVQ            (AX), DX
 	MOVQ            24(AX), BX
 	MOVQ            88(AX), SI
-	MOVQ            56(AX), DI
+	MOVQ            $-1, DI
+	CMPQ            SI, $0x10
+	MOVQ            $0x00000004, R8
+	CMOVQEQ         R8, DI
+	MOVQ            56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Z12, Z0
-	VPADDD    64(R9), Z12, Z1
-	VPADDD    128(R9), Z12, Z2
-	VPADDD    192(R9), Z12, Z3
-	ADDQ      $0x00000100, R9
+	VPADDD    (R10), Z12, Z0
+	VPADDD    64(R10), Z12, Z1
+	VPADDD    128(R10), Z12, Z2
+	VPADDD    192(R10), Z12, Z3
+	ADDQ      $0x00000100, R10
 	VCVTDQ2PS Z0, Z0
 	VCVTDQ2PS Z1, Z1
 	VCVTDQ2PS Z2, Z2
@@ -8066,7 +8580,62 @@ pixels2:
 	VMULPS    Z13, Z2, Z2
 	VMULPS    Z13, Z3, Z3
 	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	JNE       rare4
+
+back5:
+	VCVTPS2DQ Z0, Z0
+	VCVTPS2DQ Z1, Z1
+	VCVTPS2DQ Z2, Z2
+	VCVTPS2DQ Z3, Z3
+	CMPB      2293(CX), $0x00
+	JNE       rare6
+
+back7:
+	VPACKSSDW Z1, Z0, Z0
+	VPACKSSDW Z3, Z2, Z2
+	VPADDSW   Z7, Z0, Z0
+	VPADDSW   Z7, Z2, Z2
+	VPACKUSWB Z2, Z0, Z0
+	VPERMD    Z0, Z11, Z0
+	VPMAXUB   Z9, Z0, Z0
+	VPMINUB   Z10, Z0, Z0
+	VPXORD    Z8, Z0, Z0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU32 Z0, (R9)
+	ADDQ      $0x40, R9
+	SUBQ      $0x04, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU32     X0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x01, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x02, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x03, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JNZ           pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VMULPS    1152(CX), Z0, Z6
 	VPMOVD2M  Z0, K1
 	VMOVDQU32 Z6, K1, Z0
@@ -8079,14 +8648,9 @@ pixels2:
 	VMULPS    1152(CX), Z3, Z6
 	VPMOVD2M  Z3, K1
 	VMOVDQU32 Z6, K1, Z3
+	JMP       back5
 
-skip4:
-	VCVTPS2DQ    Z0, Z0
-	VCVTPS2DQ    Z1, Z1
-	VCVTPS2DQ    Z2, Z2
-	VCVTPS2DQ    Z3, Z3
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Z4
 	VPBROADCASTD 2284(CX), Z5
 	VPBROADCASTD 2288(CX), Z6
@@ -8106,52 +8670,7 @@ skip4:
 	VPMAXSD      Z5, Z3, Z3
 	VPMINSD      Z6, Z3, Z3
 	VPANDD       lowByte<>+0(SB), Z3, Z3
-
-skip5:
-	VPACKSSDW Z1, Z0, Z0
-	VPACKSSDW Z3, Z2, Z2
-	VPADDSW   Z7, Z0, Z0
-	VPADDSW   Z7, Z2, Z2
-	VPACKUSWB Z2, Z0, Z0
-	VPERMD    Z0, Z11, Z0
-	VPMAXUB   Z9, Z0, Z0
-	VPMINUB   Z10, Z0, Z0
-	VPXORD    Z8, Z0, Z0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x04
-	JLE       apart6
-	VMOVDQU32 Z0, (R8)
-	ADDQ      $0x40, R8
-	SUBQ      $0x04, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU32     X0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x01, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x02, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x03, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JNZ           pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 DATA packOrder<>+0(SB)/4, $0x00000000
 DATA packOrder<>+4(SB)/4, $0x00000004
@@ -8190,7 +8709,7 @@ DATA lowByte<>+60(SB)/4, $0x000000ff
 GLOBL lowByte<>(SB), RODATA|NOPTR, $64
 
 // func finishSAFAVX512(a *Finish)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, CMOV
 TEXT ·finishSAFAVX512(SB), NOSPLIT, $0-8
 	MOVQ            a+0(FP), AX
 	MOVQ            48(AX), CX
@@ -8199,27 +8718,31 @@ TEXT ·finishSAFAVX512(SB), NOSPLIT, $0-8
 	VBROADCASTI32X4 2240(CX), Z9
 	VBROADCASTI32X4 2256(CX), Z10
 	VMOVDQU32       packOrder<>+0(SB), Z11
-	MOVL            $0x0000aaaa, DX
-	KMOVW           DX, K2
+	MOVQ            $0x000000000000aaaa, DX
+	KMOVQ           DX, K2
 	VMOVDQU32       128(CX), Z12
 	VMOVDQU32       64(CX), Z13
 	MOVQ            (AX), DX
 	MOVQ            24(AX), BX
 	MOVQ            88(AX), SI
-	MOVQ            56(AX), DI
+	MOVQ            $-1, DI
+	CMPQ            SI, $0x10
+	MOVQ            $0x00000004, R8
+	CMOVQEQ         R8, DI
+	MOVQ            56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VMOVDQU32 (R9), Z0
-	VMOVDQU32 64(R9), Z1
-	VMOVDQU32 128(R9), Z2
-	VMOVDQU32 192(R9), Z3
-	ADDQ      $0x00000100, R9
+	VMOVDQU32 (R10), Z0
+	VMOVDQU32 64(R10), Z1
+	VMOVDQU32 128(R10), Z2
+	VMOVDQU32 192(R10), Z3
+	ADDQ      $0x00000100, R10
 	VCVTDQ2PS Z0, Z0
 	VCVTDQ2PS Z1, Z1
 	VCVTDQ2PS Z2, Z2
@@ -8233,7 +8756,74 @@ pixels2:
 	VADDPS    Z12, Z2, Z2
 	VADDPS    Z12, Z3, Z3
 	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	JNE       rare4
+
+back5:
+	VPANDD     signBit<>+0(SB), Z0, Z4
+	VPORD      underHalf<>+0(SB), Z4, Z4
+	VADDPS     Z4, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPANDD     signBit<>+0(SB), Z1, Z4
+	VPORD      underHalf<>+0(SB), Z4, Z4
+	VADDPS     Z4, Z1, Z1
+	VCVTTPS2DQ Z1, Z1
+	VPANDD     signBit<>+0(SB), Z2, Z4
+	VPORD      underHalf<>+0(SB), Z4, Z4
+	VADDPS     Z4, Z2, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPANDD     signBit<>+0(SB), Z3, Z4
+	VPORD      underHalf<>+0(SB), Z4, Z4
+	VADDPS     Z4, Z3, Z3
+	VCVTTPS2DQ Z3, Z3
+	CMPB       2293(CX), $0x00
+	JNE        rare6
+
+back7:
+	VPACKSSDW Z1, Z0, Z0
+	VPACKSSDW Z3, Z2, Z2
+	VPADDSW   Z7, Z0, Z0
+	VPADDSW   Z7, Z2, Z2
+	VPACKUSWB Z2, Z0, Z0
+	VPERMD    Z0, Z11, Z0
+	VPMAXUB   Z9, Z0, Z0
+	VPMINUB   Z10, Z0, Z0
+	VPXORD    Z8, Z0, Z0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU32 Z0, (R9)
+	ADDQ      $0x40, R9
+	SUBQ      $0x04, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU32     X0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x01, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x02, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x03, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JNZ           pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VMULPS    1152(CX), Z0, Z6
 	VPMOVD2M  Z0, K1
 	VMOVDQU32 Z6, K1, Z0
@@ -8246,26 +8836,9 @@ pixels2:
 	VMULPS    1152(CX), Z3, Z6
 	VPMOVD2M  Z3, K1
 	VMOVDQU32 Z6, K1, Z3
+	JMP       back5
 
-skip4:
-	VPANDD       signBit<>+0(SB), Z0, Z4
-	VPORD        underHalf<>+0(SB), Z4, Z4
-	VADDPS       Z4, Z0, Z0
-	VCVTTPS2DQ   Z0, Z0
-	VPANDD       signBit<>+0(SB), Z1, Z4
-	VPORD        underHalf<>+0(SB), Z4, Z4
-	VADDPS       Z4, Z1, Z1
-	VCVTTPS2DQ   Z1, Z1
-	VPANDD       signBit<>+0(SB), Z2, Z4
-	VPORD        underHalf<>+0(SB), Z4, Z4
-	VADDPS       Z4, Z2, Z2
-	VCVTTPS2DQ   Z2, Z2
-	VPANDD       signBit<>+0(SB), Z3, Z4
-	VPORD        underHalf<>+0(SB), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	VCVTTPS2DQ   Z3, Z3
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Z4
 	VPBROADCASTD 2284(CX), Z5
 	VPBROADCASTD 2288(CX), Z6
@@ -8285,52 +8858,7 @@ skip4:
 	VPMAXSD      Z5, Z3, Z3
 	VPMINSD      Z6, Z3, Z3
 	VPANDD       lowByte<>+0(SB), Z3, Z3
-
-skip5:
-	VPACKSSDW Z1, Z0, Z0
-	VPACKSSDW Z3, Z2, Z2
-	VPADDSW   Z7, Z0, Z0
-	VPADDSW   Z7, Z2, Z2
-	VPACKUSWB Z2, Z0, Z0
-	VPERMD    Z0, Z11, Z0
-	VPMAXUB   Z9, Z0, Z0
-	VPMINUB   Z10, Z0, Z0
-	VPXORD    Z8, Z0, Z0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x04
-	JLE       apart6
-	VMOVDQU32 Z0, (R8)
-	ADDQ      $0x40, R8
-	SUBQ      $0x04, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU32     X0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x01, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x02, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x03, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JNZ           pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 DATA signBit<>+0(SB)/4, $0x80000000
 DATA signBit<>+4(SB)/4, $0x80000000
@@ -8369,7 +8897,7 @@ DATA underHalf<>+60(SB)/4, $0x3effffff
 GLOBL underHalf<>(SB), RODATA|NOPTR, $64
 
 // func finishTFLiteAVX512(a *Finish)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, CMOV
 TEXT ·finishTFLiteAVX512(SB), NOSPLIT, $0-8
 	MOVQ            a+0(FP), AX
 	MOVQ            48(AX), CX
@@ -8378,80 +8906,135 @@ TEXT ·finishTFLiteAVX512(SB), NOSPLIT, $0-8
 	VBROADCASTI32X4 2240(CX), Z9
 	VBROADCASTI32X4 2256(CX), Z10
 	VMOVDQU32       packOrder<>+0(SB), Z11
-	MOVL            $0x0000aaaa, DX
-	KMOVW           DX, K2
+	MOVQ            $0x000000000000aaaa, DX
+	KMOVQ           DX, K2
 	VMOVDQU32       (CX), Z12
 	MOVQ            (AX), DX
 	MOVQ            24(AX), BX
 	MOVQ            88(AX), SI
-	MOVQ            56(AX), DI
+	MOVQ            $-1, DI
+	CMPQ            SI, $0x10
+	MOVQ            $0x00000004, R8
+	CMOVQEQ         R8, DI
+	MOVQ            56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Z12, Z0
-	VPADDD    64(R9), Z12, Z1
-	VPADDD    128(R9), Z12, Z2
-	VPADDD    192(R9), Z12, Z3
-	ADDQ      $0x00000100, R9
-	VPSHUFD   $0xf5, Z0, Z4
-	VPMULDQ   192(CX), Z0, Z0
-	VPADDQ    320(CX), Z0, Z0
-	VPSRLVQ   832(CX), Z0, Z0
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z0
-	VPSRAD    $0x1f, Z0, Z5
-	VPANDD    1024(CX), Z5, Z5
-	VPADDD    960(CX), Z0, Z0
-	VPADDD    Z5, Z0, Z0
-	VPSRAVD   1088(CX), Z0, Z0
-	VPSHUFD   $0xf5, Z1, Z4
-	VPMULDQ   192(CX), Z1, Z1
-	VPADDQ    320(CX), Z1, Z1
-	VPSRLVQ   832(CX), Z1, Z1
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z1
-	VPSRAD    $0x1f, Z1, Z5
-	VPANDD    1024(CX), Z5, Z5
-	VPADDD    960(CX), Z1, Z1
-	VPADDD    Z5, Z1, Z1
-	VPSRAVD   1088(CX), Z1, Z1
-	VPSHUFD   $0xf5, Z2, Z4
-	VPMULDQ   192(CX), Z2, Z2
-	VPADDQ    320(CX), Z2, Z2
-	VPSRLVQ   832(CX), Z2, Z2
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z2
-	VPSRAD    $0x1f, Z2, Z5
-	VPANDD    1024(CX), Z5, Z5
-	VPADDD    960(CX), Z2, Z2
-	VPADDD    Z5, Z2, Z2
-	VPSRAVD   1088(CX), Z2, Z2
-	VPSHUFD   $0xf5, Z3, Z4
-	VPMULDQ   192(CX), Z3, Z3
-	VPADDQ    320(CX), Z3, Z3
-	VPSRLVQ   832(CX), Z3, Z3
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z3
-	VPSRAD    $0x1f, Z3, Z5
-	VPANDD    1024(CX), Z5, Z5
-	VPADDD    960(CX), Z3, Z3
-	VPADDD    Z5, Z3, Z3
-	VPSRAVD   1088(CX), Z3, Z3
-	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	VPADDD  (R10), Z12, Z0
+	VPADDD  64(R10), Z12, Z1
+	VPADDD  128(R10), Z12, Z2
+	VPADDD  192(R10), Z12, Z3
+	ADDQ    $0x00000100, R10
+	VPSHUFD $0xf5, Z0, Z4
+	VPMULDQ 192(CX), Z0, Z0
+	VPADDQ  320(CX), Z0, Z0
+	VPSRLVQ 832(CX), Z0, Z0
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z0
+	VPSRAD  $0x1f, Z0, Z5
+	VPANDD  1024(CX), Z5, Z5
+	VPADDD  960(CX), Z0, Z0
+	VPADDD  Z5, Z0, Z0
+	VPSRAVD 1088(CX), Z0, Z0
+	VPSHUFD $0xf5, Z1, Z4
+	VPMULDQ 192(CX), Z1, Z1
+	VPADDQ  320(CX), Z1, Z1
+	VPSRLVQ 832(CX), Z1, Z1
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z1
+	VPSRAD  $0x1f, Z1, Z5
+	VPANDD  1024(CX), Z5, Z5
+	VPADDD  960(CX), Z1, Z1
+	VPADDD  Z5, Z1, Z1
+	VPSRAVD 1088(CX), Z1, Z1
+	VPSHUFD $0xf5, Z2, Z4
+	VPMULDQ 192(CX), Z2, Z2
+	VPADDQ  320(CX), Z2, Z2
+	VPSRLVQ 832(CX), Z2, Z2
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z2
+	VPSRAD  $0x1f, Z2, Z5
+	VPANDD  1024(CX), Z5, Z5
+	VPADDD  960(CX), Z2, Z2
+	VPADDD  Z5, Z2, Z2
+	VPSRAVD 1088(CX), Z2, Z2
+	VPSHUFD $0xf5, Z3, Z4
+	VPMULDQ 192(CX), Z3, Z3
+	VPADDQ  320(CX), Z3, Z3
+	VPSRLVQ 832(CX), Z3, Z3
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z3
+	VPSRAD  $0x1f, Z3, Z5
+	VPANDD  1024(CX), Z5, Z5
+	VPADDD  960(CX), Z3, Z3
+	VPADDD  Z5, Z3, Z3
+	VPSRAVD 1088(CX), Z3, Z3
+	CMPB    2292(CX), $0x00
+	JNE     rare4
+
+back5:
+	CMPB 2293(CX), $0x00
+	JNE  rare6
+
+back7:
+	VPACKSSDW Z1, Z0, Z0
+	VPACKSSDW Z3, Z2, Z2
+	VPADDSW   Z7, Z0, Z0
+	VPADDSW   Z7, Z2, Z2
+	VPACKUSWB Z2, Z0, Z0
+	VPERMD    Z0, Z11, Z0
+	VPMAXUB   Z9, Z0, Z0
+	VPMINUB   Z10, Z0, Z0
+	VPXORD    Z8, Z0, Z0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU32 Z0, (R9)
+	ADDQ      $0x40, R9
+	SUBQ      $0x04, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU32     X0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x01, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x02, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x03, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JNZ           pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VPSHUFD   $0xf5, Z0, Z4
 	VPMULDQ   1280(CX), Z0, Z6
 	VPADDQ    1408(CX), Z6, Z6
@@ -8512,10 +9095,9 @@ pixels2:
 	VPSRAVD   2176(CX), Z6, Z6
 	VPMOVD2M  Z3, K1
 	VMOVDQU32 Z6, K1, Z3
+	JMP       back5
 
-skip4:
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Z4
 	VPBROADCASTD 2284(CX), Z5
 	VPBROADCASTD 2288(CX), Z6
@@ -8535,55 +9117,10 @@ skip4:
 	VPMAXSD      Z5, Z3, Z3
 	VPMINSD      Z6, Z3, Z3
 	VPANDD       lowByte<>+0(SB), Z3, Z3
-
-skip5:
-	VPACKSSDW Z1, Z0, Z0
-	VPACKSSDW Z3, Z2, Z2
-	VPADDSW   Z7, Z0, Z0
-	VPADDSW   Z7, Z2, Z2
-	VPACKUSWB Z2, Z0, Z0
-	VPERMD    Z0, Z11, Z0
-	VPMAXUB   Z9, Z0, Z0
-	VPMINUB   Z10, Z0, Z0
-	VPXORD    Z8, Z0, Z0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x04
-	JLE       apart6
-	VMOVDQU32 Z0, (R8)
-	ADDQ      $0x40, R8
-	SUBQ      $0x04, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU32     X0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x01, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x02, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x03, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JNZ           pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 // func finishAddAVX512(a *Finish)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, CMOV
 TEXT ·finishAddAVX512(SB), NOSPLIT, $0-8
 	MOVQ            a+0(FP), AX
 	MOVQ            48(AX), CX
@@ -8592,64 +9129,119 @@ TEXT ·finishAddAVX512(SB), NOSPLIT, $0-8
 	VBROADCASTI32X4 2240(CX), Z9
 	VBROADCASTI32X4 2256(CX), Z10
 	VMOVDQU32       packOrder<>+0(SB), Z11
-	MOVL            $0x0000aaaa, DX
-	KMOVW           DX, K2
+	MOVQ            $0x000000000000aaaa, DX
+	KMOVQ           DX, K2
 	VMOVDQU32       (CX), Z12
 	MOVQ            (AX), DX
 	MOVQ            24(AX), BX
 	MOVQ            88(AX), SI
-	MOVQ            56(AX), DI
+	MOVQ            $-1, DI
+	CMPQ            SI, $0x10
+	MOVQ            $0x00000004, R8
+	CMOVQEQ         R8, DI
+	MOVQ            56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Z12, Z0
-	VPADDD    64(R9), Z12, Z1
-	VPADDD    128(R9), Z12, Z2
-	VPADDD    192(R9), Z12, Z3
-	ADDQ      $0x00000100, R9
-	VPSHUFD   $0xf5, Z0, Z4
-	VPMULDQ   192(CX), Z0, Z0
-	VPADDQ    320(CX), Z0, Z0
-	VPSRLVQ   832(CX), Z0, Z0
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z0
-	VPSRAVD   1088(CX), Z0, Z0
-	VPSHUFD   $0xf5, Z1, Z4
-	VPMULDQ   192(CX), Z1, Z1
-	VPADDQ    320(CX), Z1, Z1
-	VPSRLVQ   832(CX), Z1, Z1
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z1
-	VPSRAVD   1088(CX), Z1, Z1
-	VPSHUFD   $0xf5, Z2, Z4
-	VPMULDQ   192(CX), Z2, Z2
-	VPADDQ    320(CX), Z2, Z2
-	VPSRLVQ   832(CX), Z2, Z2
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z2
-	VPSRAVD   1088(CX), Z2, Z2
-	VPSHUFD   $0xf5, Z3, Z4
-	VPMULDQ   192(CX), Z3, Z3
-	VPADDQ    320(CX), Z3, Z3
-	VPSRLVQ   832(CX), Z3, Z3
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z3
-	VPSRAVD   1088(CX), Z3, Z3
-	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	VPADDD  (R10), Z12, Z0
+	VPADDD  64(R10), Z12, Z1
+	VPADDD  128(R10), Z12, Z2
+	VPADDD  192(R10), Z12, Z3
+	ADDQ    $0x00000100, R10
+	VPSHUFD $0xf5, Z0, Z4
+	VPMULDQ 192(CX), Z0, Z0
+	VPADDQ  320(CX), Z0, Z0
+	VPSRLVQ 832(CX), Z0, Z0
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z0
+	VPSRAVD 1088(CX), Z0, Z0
+	VPSHUFD $0xf5, Z1, Z4
+	VPMULDQ 192(CX), Z1, Z1
+	VPADDQ  320(CX), Z1, Z1
+	VPSRLVQ 832(CX), Z1, Z1
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z1
+	VPSRAVD 1088(CX), Z1, Z1
+	VPSHUFD $0xf5, Z2, Z4
+	VPMULDQ 192(CX), Z2, Z2
+	VPADDQ  320(CX), Z2, Z2
+	VPSRLVQ 832(CX), Z2, Z2
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z2
+	VPSRAVD 1088(CX), Z2, Z2
+	VPSHUFD $0xf5, Z3, Z4
+	VPMULDQ 192(CX), Z3, Z3
+	VPADDQ  320(CX), Z3, Z3
+	VPSRLVQ 832(CX), Z3, Z3
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z3
+	VPSRAVD 1088(CX), Z3, Z3
+	CMPB    2292(CX), $0x00
+	JNE     rare4
+
+back5:
+	CMPB 2293(CX), $0x00
+	JNE  rare6
+
+back7:
+	VPACKSSDW Z1, Z0, Z0
+	VPACKSSDW Z3, Z2, Z2
+	VPADDSW   Z7, Z0, Z0
+	VPADDSW   Z7, Z2, Z2
+	VPACKUSWB Z2, Z0, Z0
+	VPERMD    Z0, Z11, Z0
+	VPMAXUB   Z9, Z0, Z0
+	VPMINUB   Z10, Z0, Z0
+	VPXORD    Z8, Z0, Z0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU32 Z0, (R9)
+	ADDQ      $0x40, R9
+	SUBQ      $0x04, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU32     X0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x01, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x02, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x03, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JNZ           pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VPSHUFD   $0xf5, Z0, Z4
 	VPMULDQ   1280(CX), Z0, Z6
 	VPADDQ    1408(CX), Z6, Z6
@@ -8694,10 +9286,9 @@ pixels2:
 	VPSRAVD   2176(CX), Z6, Z6
 	VPMOVD2M  Z3, K1
 	VMOVDQU32 Z6, K1, Z3
+	JMP       back5
 
-skip4:
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Z4
 	VPBROADCASTD 2284(CX), Z5
 	VPBROADCASTD 2288(CX), Z6
@@ -8717,55 +9308,10 @@ skip4:
 	VPMAXSD      Z5, Z3, Z3
 	VPMINSD      Z6, Z3, Z3
 	VPANDD       lowByte<>+0(SB), Z3, Z3
-
-skip5:
-	VPACKSSDW Z1, Z0, Z0
-	VPACKSSDW Z3, Z2, Z2
-	VPADDSW   Z7, Z0, Z0
-	VPADDSW   Z7, Z2, Z2
-	VPACKUSWB Z2, Z0, Z0
-	VPERMD    Z0, Z11, Z0
-	VPMAXUB   Z9, Z0, Z0
-	VPMINUB   Z10, Z0, Z0
-	VPXORD    Z8, Z0, Z0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x04
-	JLE       apart6
-	VMOVDQU32 Z0, (R8)
-	ADDQ      $0x40, R8
-	SUBQ      $0x04, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU32     X0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x01, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x02, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x03, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JNZ           pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 // func finishSignAVX512(a *Finish)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, CMOV
 TEXT ·finishSignAVX512(SB), NOSPLIT, $0-8
 	MOVQ            a+0(FP), AX
 	MOVQ            48(AX), CX
@@ -8774,104 +9320,159 @@ TEXT ·finishSignAVX512(SB), NOSPLIT, $0-8
 	VBROADCASTI32X4 2240(CX), Z9
 	VBROADCASTI32X4 2256(CX), Z10
 	VMOVDQU32       packOrder<>+0(SB), Z11
-	MOVL            $0x0000aaaa, DX
-	KMOVW           DX, K2
+	MOVQ            $0x000000000000aaaa, DX
+	KMOVQ           DX, K2
 	VMOVDQU32       (CX), Z12
 	MOVQ            (AX), DX
 	MOVQ            24(AX), BX
 	MOVQ            88(AX), SI
-	MOVQ            56(AX), DI
+	MOVQ            $-1, DI
+	CMPQ            SI, $0x10
+	MOVQ            $0x00000004, R8
+	CMOVQEQ         R8, DI
+	MOVQ            56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Z12, Z0
-	VPADDD    64(R9), Z12, Z1
-	VPADDD    128(R9), Z12, Z2
-	VPADDD    192(R9), Z12, Z3
-	ADDQ      $0x00000100, R9
-	VPSHUFD   $0xf5, Z0, Z4
-	VPMULDQ   192(CX), Z0, Z0
-	VPADDQ    320(CX), Z0, Z0
-	VPSHUFD   $0xf5, Z0, Z5
-	VPSRAD    $0x1f, Z5, Z5
-	VPANDD    576(CX), Z5, Z5
-	VPADDQ    448(CX), Z0, Z0
-	VPADDQ    Z5, Z0, Z0
-	VPSRLVQ   832(CX), Z0, Z0
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSHUFD   $0xf5, Z4, Z5
-	VPSRAD    $0x1f, Z5, Z5
-	VPANDD    640(CX), Z5, Z5
-	VPADDQ    512(CX), Z4, Z4
-	VPADDQ    Z5, Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z0
-	VPSRAVD   1088(CX), Z0, Z0
-	VPSHUFD   $0xf5, Z1, Z4
-	VPMULDQ   192(CX), Z1, Z1
-	VPADDQ    320(CX), Z1, Z1
-	VPSHUFD   $0xf5, Z1, Z5
-	VPSRAD    $0x1f, Z5, Z5
-	VPANDD    576(CX), Z5, Z5
-	VPADDQ    448(CX), Z1, Z1
-	VPADDQ    Z5, Z1, Z1
-	VPSRLVQ   832(CX), Z1, Z1
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSHUFD   $0xf5, Z4, Z5
-	VPSRAD    $0x1f, Z5, Z5
-	VPANDD    640(CX), Z5, Z5
-	VPADDQ    512(CX), Z4, Z4
-	VPADDQ    Z5, Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z1
-	VPSRAVD   1088(CX), Z1, Z1
-	VPSHUFD   $0xf5, Z2, Z4
-	VPMULDQ   192(CX), Z2, Z2
-	VPADDQ    320(CX), Z2, Z2
-	VPSHUFD   $0xf5, Z2, Z5
-	VPSRAD    $0x1f, Z5, Z5
-	VPANDD    576(CX), Z5, Z5
-	VPADDQ    448(CX), Z2, Z2
-	VPADDQ    Z5, Z2, Z2
-	VPSRLVQ   832(CX), Z2, Z2
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSHUFD   $0xf5, Z4, Z5
-	VPSRAD    $0x1f, Z5, Z5
-	VPANDD    640(CX), Z5, Z5
-	VPADDQ    512(CX), Z4, Z4
-	VPADDQ    Z5, Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z2
-	VPSRAVD   1088(CX), Z2, Z2
-	VPSHUFD   $0xf5, Z3, Z4
-	VPMULDQ   192(CX), Z3, Z3
-	VPADDQ    320(CX), Z3, Z3
-	VPSHUFD   $0xf5, Z3, Z5
-	VPSRAD    $0x1f, Z5, Z5
-	VPANDD    576(CX), Z5, Z5
-	VPADDQ    448(CX), Z3, Z3
-	VPADDQ    Z5, Z3, Z3
-	VPSRLVQ   832(CX), Z3, Z3
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSHUFD   $0xf5, Z4, Z5
-	VPSRAD    $0x1f, Z5, Z5
-	VPANDD    640(CX), Z5, Z5
-	VPADDQ    512(CX), Z4, Z4
-	VPADDQ    Z5, Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z3
-	VPSRAVD   1088(CX), Z3, Z3
-	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	VPADDD  (R10), Z12, Z0
+	VPADDD  64(R10), Z12, Z1
+	VPADDD  128(R10), Z12, Z2
+	VPADDD  192(R10), Z12, Z3
+	ADDQ    $0x00000100, R10
+	VPSHUFD $0xf5, Z0, Z4
+	VPMULDQ 192(CX), Z0, Z0
+	VPADDQ  320(CX), Z0, Z0
+	VPSHUFD $0xf5, Z0, Z5
+	VPSRAD  $0x1f, Z5, Z5
+	VPANDD  576(CX), Z5, Z5
+	VPADDQ  448(CX), Z0, Z0
+	VPADDQ  Z5, Z0, Z0
+	VPSRLVQ 832(CX), Z0, Z0
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSHUFD $0xf5, Z4, Z5
+	VPSRAD  $0x1f, Z5, Z5
+	VPANDD  640(CX), Z5, Z5
+	VPADDQ  512(CX), Z4, Z4
+	VPADDQ  Z5, Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z0
+	VPSRAVD 1088(CX), Z0, Z0
+	VPSHUFD $0xf5, Z1, Z4
+	VPMULDQ 192(CX), Z1, Z1
+	VPADDQ  320(CX), Z1, Z1
+	VPSHUFD $0xf5, Z1, Z5
+	VPSRAD  $0x1f, Z5, Z5
+	VPANDD  576(CX), Z5, Z5
+	VPADDQ  448(CX), Z1, Z1
+	VPADDQ  Z5, Z1, Z1
+	VPSRLVQ 832(CX), Z1, Z1
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSHUFD $0xf5, Z4, Z5
+	VPSRAD  $0x1f, Z5, Z5
+	VPANDD  640(CX), Z5, Z5
+	VPADDQ  512(CX), Z4, Z4
+	VPADDQ  Z5, Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z1
+	VPSRAVD 1088(CX), Z1, Z1
+	VPSHUFD $0xf5, Z2, Z4
+	VPMULDQ 192(CX), Z2, Z2
+	VPADDQ  320(CX), Z2, Z2
+	VPSHUFD $0xf5, Z2, Z5
+	VPSRAD  $0x1f, Z5, Z5
+	VPANDD  576(CX), Z5, Z5
+	VPADDQ  448(CX), Z2, Z2
+	VPADDQ  Z5, Z2, Z2
+	VPSRLVQ 832(CX), Z2, Z2
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSHUFD $0xf5, Z4, Z5
+	VPSRAD  $0x1f, Z5, Z5
+	VPANDD  640(CX), Z5, Z5
+	VPADDQ  512(CX), Z4, Z4
+	VPADDQ  Z5, Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z2
+	VPSRAVD 1088(CX), Z2, Z2
+	VPSHUFD $0xf5, Z3, Z4
+	VPMULDQ 192(CX), Z3, Z3
+	VPADDQ  320(CX), Z3, Z3
+	VPSHUFD $0xf5, Z3, Z5
+	VPSRAD  $0x1f, Z5, Z5
+	VPANDD  576(CX), Z5, Z5
+	VPADDQ  448(CX), Z3, Z3
+	VPADDQ  Z5, Z3, Z3
+	VPSRLVQ 832(CX), Z3, Z3
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSHUFD $0xf5, Z4, Z5
+	VPSRAD  $0x1f, Z5, Z5
+	VPANDD  640(CX), Z5, Z5
+	VPADDQ  512(CX), Z4, Z4
+	VPADDQ  Z5, Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z3
+	VPSRAVD 1088(CX), Z3, Z3
+	CMPB    2292(CX), $0x00
+	JNE     rare4
+
+back5:
+	CMPB 2293(CX), $0x00
+	JNE  rare6
+
+back7:
+	VPACKSSDW Z1, Z0, Z0
+	VPACKSSDW Z3, Z2, Z2
+	VPADDSW   Z7, Z0, Z0
+	VPADDSW   Z7, Z2, Z2
+	VPACKUSWB Z2, Z0, Z0
+	VPERMD    Z0, Z11, Z0
+	VPMAXUB   Z9, Z0, Z0
+	VPMINUB   Z10, Z0, Z0
+	VPXORD    Z8, Z0, Z0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU32 Z0, (R9)
+	ADDQ      $0x40, R9
+	SUBQ      $0x04, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU32     X0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x01, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x02, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x03, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JNZ           pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VPSHUFD   $0xf5, Z0, Z4
 	VPMULDQ   1280(CX), Z0, Z6
 	VPADDQ    1408(CX), Z6, Z6
@@ -8956,10 +9557,9 @@ pixels2:
 	VPSRAVD   2176(CX), Z6, Z6
 	VPMOVD2M  Z3, K1
 	VMOVDQU32 Z6, K1, Z3
+	JMP       back5
 
-skip4:
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Z4
 	VPBROADCASTD 2284(CX), Z5
 	VPBROADCASTD 2288(CX), Z6
@@ -8979,55 +9579,10 @@ skip4:
 	VPMAXSD      Z5, Z3, Z3
 	VPMINSD      Z6, Z3, Z3
 	VPANDD       lowByte<>+0(SB), Z3, Z3
-
-skip5:
-	VPACKSSDW Z1, Z0, Z0
-	VPACKSSDW Z3, Z2, Z2
-	VPADDSW   Z7, Z0, Z0
-	VPADDSW   Z7, Z2, Z2
-	VPACKUSWB Z2, Z0, Z0
-	VPERMD    Z0, Z11, Z0
-	VPMAXUB   Z9, Z0, Z0
-	VPMINUB   Z10, Z0, Z0
-	VPXORD    Z8, Z0, Z0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x04
-	JLE       apart6
-	VMOVDQU32 Z0, (R8)
-	ADDQ      $0x40, R8
-	SUBQ      $0x04, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU32     X0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x01, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x02, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x03, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JNZ           pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 // func finishParityAVX512(a *Finish)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, CMOV
 TEXT ·finishParityAVX512(SB), NOSPLIT, $0-8
 	MOVQ            a+0(FP), AX
 	MOVQ            48(AX), CX
@@ -9036,96 +9591,151 @@ TEXT ·finishParityAVX512(SB), NOSPLIT, $0-8
 	VBROADCASTI32X4 2240(CX), Z9
 	VBROADCASTI32X4 2256(CX), Z10
 	VMOVDQU32       packOrder<>+0(SB), Z11
-	MOVL            $0x0000aaaa, DX
-	KMOVW           DX, K2
+	MOVQ            $0x000000000000aaaa, DX
+	KMOVQ           DX, K2
 	VMOVDQU32       (CX), Z12
 	MOVQ            (AX), DX
 	MOVQ            24(AX), BX
 	MOVQ            88(AX), SI
-	MOVQ            56(AX), DI
+	MOVQ            $-1, DI
+	CMPQ            SI, $0x10
+	MOVQ            $0x00000004, R8
+	CMOVQEQ         R8, DI
+	MOVQ            56(AX), R8
 
 row1:
-	MOVQ    DX, R8
-	MOVQ    BX, R9
-	MOVQ    64(AX), R10
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    64(AX), R11
 	PCALIGN $0x20
 
 pixels2:
-	VPADDD    (R9), Z12, Z0
-	VPADDD    64(R9), Z12, Z1
-	VPADDD    128(R9), Z12, Z2
-	VPADDD    192(R9), Z12, Z3
-	ADDQ      $0x00000100, R9
-	VPSHUFD   $0xf5, Z0, Z4
-	VPMULDQ   192(CX), Z0, Z0
-	VPADDQ    320(CX), Z0, Z0
-	VPSRLVQ   704(CX), Z0, Z5
-	VPANDD    576(CX), Z5, Z5
-	VPADDQ    448(CX), Z0, Z0
-	VPADDQ    Z5, Z0, Z0
-	VPSRLVQ   832(CX), Z0, Z0
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   768(CX), Z4, Z5
-	VPANDD    640(CX), Z5, Z5
-	VPADDQ    512(CX), Z4, Z4
-	VPADDQ    Z5, Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z0
-	VPSRAVD   1088(CX), Z0, Z0
-	VPSHUFD   $0xf5, Z1, Z4
-	VPMULDQ   192(CX), Z1, Z1
-	VPADDQ    320(CX), Z1, Z1
-	VPSRLVQ   704(CX), Z1, Z5
-	VPANDD    576(CX), Z5, Z5
-	VPADDQ    448(CX), Z1, Z1
-	VPADDQ    Z5, Z1, Z1
-	VPSRLVQ   832(CX), Z1, Z1
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   768(CX), Z4, Z5
-	VPANDD    640(CX), Z5, Z5
-	VPADDQ    512(CX), Z4, Z4
-	VPADDQ    Z5, Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z1
-	VPSRAVD   1088(CX), Z1, Z1
-	VPSHUFD   $0xf5, Z2, Z4
-	VPMULDQ   192(CX), Z2, Z2
-	VPADDQ    320(CX), Z2, Z2
-	VPSRLVQ   704(CX), Z2, Z5
-	VPANDD    576(CX), Z5, Z5
-	VPADDQ    448(CX), Z2, Z2
-	VPADDQ    Z5, Z2, Z2
-	VPSRLVQ   832(CX), Z2, Z2
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   768(CX), Z4, Z5
-	VPANDD    640(CX), Z5, Z5
-	VPADDQ    512(CX), Z4, Z4
-	VPADDQ    Z5, Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z2
-	VPSRAVD   1088(CX), Z2, Z2
-	VPSHUFD   $0xf5, Z3, Z4
-	VPMULDQ   192(CX), Z3, Z3
-	VPADDQ    320(CX), Z3, Z3
-	VPSRLVQ   704(CX), Z3, Z5
-	VPANDD    576(CX), Z5, Z5
-	VPADDQ    448(CX), Z3, Z3
-	VPADDQ    Z5, Z3, Z3
-	VPSRLVQ   832(CX), Z3, Z3
-	VPMULDQ   256(CX), Z4, Z4
-	VPADDQ    384(CX), Z4, Z4
-	VPSRLVQ   768(CX), Z4, Z5
-	VPANDD    640(CX), Z5, Z5
-	VPADDQ    512(CX), Z4, Z4
-	VPADDQ    Z5, Z4, Z4
-	VPSRLVQ   896(CX), Z4, Z4
-	VPSHUFD   $0xa0, Z4, K2, Z3
-	VPSRAVD   1088(CX), Z3, Z3
-	CMPB      2292(CX), $0x00
-	JEQ       skip4
+	VPADDD  (R10), Z12, Z0
+	VPADDD  64(R10), Z12, Z1
+	VPADDD  128(R10), Z12, Z2
+	VPADDD  192(R10), Z12, Z3
+	ADDQ    $0x00000100, R10
+	VPSHUFD $0xf5, Z0, Z4
+	VPMULDQ 192(CX), Z0, Z0
+	VPADDQ  320(CX), Z0, Z0
+	VPSRLVQ 704(CX), Z0, Z5
+	VPANDD  576(CX), Z5, Z5
+	VPADDQ  448(CX), Z0, Z0
+	VPADDQ  Z5, Z0, Z0
+	VPSRLVQ 832(CX), Z0, Z0
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 768(CX), Z4, Z5
+	VPANDD  640(CX), Z5, Z5
+	VPADDQ  512(CX), Z4, Z4
+	VPADDQ  Z5, Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z0
+	VPSRAVD 1088(CX), Z0, Z0
+	VPSHUFD $0xf5, Z1, Z4
+	VPMULDQ 192(CX), Z1, Z1
+	VPADDQ  320(CX), Z1, Z1
+	VPSRLVQ 704(CX), Z1, Z5
+	VPANDD  576(CX), Z5, Z5
+	VPADDQ  448(CX), Z1, Z1
+	VPADDQ  Z5, Z1, Z1
+	VPSRLVQ 832(CX), Z1, Z1
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 768(CX), Z4, Z5
+	VPANDD  640(CX), Z5, Z5
+	VPADDQ  512(CX), Z4, Z4
+	VPADDQ  Z5, Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z1
+	VPSRAVD 1088(CX), Z1, Z1
+	VPSHUFD $0xf5, Z2, Z4
+	VPMULDQ 192(CX), Z2, Z2
+	VPADDQ  320(CX), Z2, Z2
+	VPSRLVQ 704(CX), Z2, Z5
+	VPANDD  576(CX), Z5, Z5
+	VPADDQ  448(CX), Z2, Z2
+	VPADDQ  Z5, Z2, Z2
+	VPSRLVQ 832(CX), Z2, Z2
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 768(CX), Z4, Z5
+	VPANDD  640(CX), Z5, Z5
+	VPADDQ  512(CX), Z4, Z4
+	VPADDQ  Z5, Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z2
+	VPSRAVD 1088(CX), Z2, Z2
+	VPSHUFD $0xf5, Z3, Z4
+	VPMULDQ 192(CX), Z3, Z3
+	VPADDQ  320(CX), Z3, Z3
+	VPSRLVQ 704(CX), Z3, Z5
+	VPANDD  576(CX), Z5, Z5
+	VPADDQ  448(CX), Z3, Z3
+	VPADDQ  Z5, Z3, Z3
+	VPSRLVQ 832(CX), Z3, Z3
+	VPMULDQ 256(CX), Z4, Z4
+	VPADDQ  384(CX), Z4, Z4
+	VPSRLVQ 768(CX), Z4, Z5
+	VPANDD  640(CX), Z5, Z5
+	VPADDQ  512(CX), Z4, Z4
+	VPADDQ  Z5, Z4, Z4
+	VPSRLVQ 896(CX), Z4, Z4
+	VPSHUFD $0xa0, Z4, K2, Z3
+	VPSRAVD 1088(CX), Z3, Z3
+	CMPB    2292(CX), $0x00
+	JNE     rare4
+
+back5:
+	CMPB 2293(CX), $0x00
+	JNE  rare6
+
+back7:
+	VPACKSSDW Z1, Z0, Z0
+	VPACKSSDW Z3, Z2, Z2
+	VPADDSW   Z7, Z0, Z0
+	VPADDSW   Z7, Z2, Z2
+	VPACKUSWB Z2, Z0, Z0
+	VPERMD    Z0, Z11, Z0
+	VPMAXUB   Z9, Z0, Z0
+	VPMINUB   Z10, Z0, Z0
+	VPXORD    Z8, Z0, Z0
+	CMPQ      R11, DI
+	JCS       apart8
+	VMOVDQU32 Z0, (R9)
+	ADDQ      $0x40, R9
+	SUBQ      $0x04, R11
+	JNZ       pixels2
+	JMP       done3
+
+apart8:
+	VMOVDQU32     X0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x01, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x02, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JZ            done3
+	VEXTRACTI32X4 $0x03, Z0, (R9)
+	ADDQ          SI, R9
+	DECQ          R11
+	JNZ           pixels2
+
+done3:
+	ADDQ 80(AX), DX
+	MOVQ 72(AX), R9
+	LEAQ (BX)(R9*4), BX
+	DECQ R8
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+rare4:
 	VPSHUFD   $0xf5, Z0, Z4
 	VPMULDQ   1280(CX), Z0, Z6
 	VPADDQ    1408(CX), Z6, Z6
@@ -9202,10 +9812,9 @@ pixels2:
 	VPSRAVD   2176(CX), Z6, Z6
 	VPMOVD2M  Z3, K1
 	VMOVDQU32 Z6, K1, Z3
+	JMP       back5
 
-skip4:
-	CMPB         2293(CX), $0x00
-	JEQ          skip5
+rare6:
 	VPBROADCASTD 2280(CX), Z4
 	VPBROADCASTD 2284(CX), Z5
 	VPBROADCASTD 2288(CX), Z6
@@ -9225,52 +9834,7 @@ skip4:
 	VPMAXSD      Z5, Z3, Z3
 	VPMINSD      Z6, Z3, Z3
 	VPANDD       lowByte<>+0(SB), Z3, Z3
-
-skip5:
-	VPACKSSDW Z1, Z0, Z0
-	VPACKSSDW Z3, Z2, Z2
-	VPADDSW   Z7, Z0, Z0
-	VPADDSW   Z7, Z2, Z2
-	VPACKUSWB Z2, Z0, Z0
-	VPERMD    Z0, Z11, Z0
-	VPMAXUB   Z9, Z0, Z0
-	VPMINUB   Z10, Z0, Z0
-	VPXORD    Z8, Z0, Z0
-	CMPQ      SI, $0x10
-	JNE       apart6
-	CMPQ      R10, $0x04
-	JLE       apart6
-	VMOVDQU32 Z0, (R8)
-	ADDQ      $0x40, R8
-	SUBQ      $0x04, R10
-	JMP       pixels2
-
-apart6:
-	VMOVDQU32     X0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x01, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x02, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JZ            done3
-	VEXTRACTI32X4 $0x03, Z0, (R8)
-	ADDQ          SI, R8
-	DECQ          R10
-	JNZ           pixels2
-
-done3:
-	ADDQ 80(AX), DX
-	MOVQ 72(AX), R8
-	LEAQ (BX)(R8*4), BX
-	DECQ DI
-	JNZ  row1
-	VZEROUPPER
-	RET
+	JMP          back7
 
 // func interleaveAVX512(a *Interleave)
 // Requires: AVX, AVX512BW, AVX512F

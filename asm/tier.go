@@ -14,6 +14,7 @@ type Tier struct {
 	Cost [forms]int
 
 	multiply   [forms][][]func(*Multiply) // by form, vectors-1, pixels-1
+	sweep      [2][2]func(*Sweep)         // by stride-1, then unsigned and signed
 	finish     [scalings]func(*Finish)
 	copy       []func(*Copy) // see CopyClasses
 	interleave func(*Interleave)
@@ -31,6 +32,10 @@ func portable() *Tier {
 			byPixels[i] = func(a *Multiply) { multiplyGo(a, form, t.Lanes, i+1) }
 		}
 		t.multiply[form] = append(t.multiply[form], byPixels)
+	}
+	for i := range t.sweep {
+		t.sweep[i][0] = func(a *Sweep) { sweepGo[uint8](a, i+1) }
+		t.sweep[i][1] = func(a *Sweep) { sweepGo[int8](a, i+1) }
 	}
 	for i := range t.finish {
 		t.finish[i] = finishGo

@@ -5,26 +5,47 @@ import (
 	"github.com/saffron/saffron/internal/aligned"
 )
 
+// finishing is a worker's sums for one chunk of output channels, and where their outputs go.
+type finishing struct {
+	sums      []int32 // [block][row][column][Block]
+	wideSums  []int64 // the same, if the program is wide
+	sumsBlock int
+
+	target     rect
+	finished   []byte
+	finishArgs asm.Finish
+}
+
+func (w *worker) startFinishing() {
+	w.sumsBlock = w.height * w.width * asm.Block
+	size := w.chunk / asm.Block * w.sumsBlock
+	w.sums = aligned.Grow(w.sums, size+asm.FinishSlack)
+	if w.wide {
+		w.wideSums = aligned.Grow(w.wideSums, size)
+	}
+	y, x := &w.pass.y, &w.pass.x
+	w.target = rect{w.image, y.first + w.y0*y.step, x.first + w.x0*x.step, w.height, w.width, y.step, x.step}
+}
+
 // finish writes the tile's outputs for the block of channels at c, which is at a lane of the chunk.
 func (w *worker) finish(c, lane int) {
-	s, v := w.pass, &w.dst
-	r := rect{w.image, s.y.first + w.y0*s.y.step, s.x.first + w.x0*s.x.step, w.height, w.width, s.y.step, s.x.step}
+	v, r := &w.dst, &w.target
 	first := lane / asm.Block * w.sumsBlock
 	var results []byte
 	switch {
 	case w.wide:
-		results = w.narrowed(&r, c, w.wideSums[first:][:w.sumsBlock])
+		results = w.narrowed(r, c, w.wideSums[first:][:w.sumsBlock])
 	case w.finishers == nil:
 		results = aligned.Cast[byte](w.sums[first:])
 	case v.packed() && v.blockAt(c) == asm.Block:
-		w.requantize(c, w.sums[first:], v.at(&r, c), v.row*r.yStep, v.col*r.xStep)
+		w.requantize(c, w.sums[first:], v.at(r, c), v.row*r.yStep, v.col*r.xStep)
 		return
 	default:
 		w.finished = aligned.Grow(w.finished, w.sumsBlock)
 		results = w.finished
 		w.requantize(c, w.sums[first:], results, w.width*asm.Block, asm.Block)
 	}
-	v.exchange(&w.mover, &r, c, results, w.width, true)
+	v.exchange(&w.mover, r, c, results, w.width, true)
 }
 
 func (w *worker) requantize(c int, sums []int32, dst []byte, dstRow, dstCol int) {

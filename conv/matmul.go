@@ -59,7 +59,8 @@ func NewMatMul(p Product, o Options) (*MatMul, error) {
 		zero := zeroOf(p.BZeros, n)
 		norms[n], zeros[n] = int64(p.K)*reach(quant.Params{Type: p.B, Zero: zero}), zero-int32(m.matrix.flip)
 	}
-	m.form, m.images, m.inputs, m.outputs = asm.Dense, 1, p.K, p.N
+	m.setForm(asm.Dense)
+	m.method, m.images, m.inputs, m.outputs = packing{}, 1, p.K, p.N
 	m.setArithmetic(p.A, &p.Output, norms)
 	if err := m.addPass(phases(Window{}, 0, 1, 1, 1)[0], phases(Window{}, 1, 1, p.M, p.M)[0]); err != nil {
 		return nil, err

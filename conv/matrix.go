@@ -27,9 +27,18 @@ type matrixPacking struct {
 // panelColumns is how much of the matrix is fetched at a time: whole cache lines of its rows.
 const panelColumns = 64
 
-// sumMatrix computes the sums of the filter at column c, in a part that starts at column first.
-func (w *worker) sumMatrix(first, c, lane int) {
-	m := &w.matrix
+// packing is the method of a [MatMul]: direct, with each filter packed just before it is used.
+type packing struct{ direct }
+
+func (packing) sum(w *worker, c, n int) {
+	for lane := 0; lane < n; lane += w.filterLanes {
+		w.sumMatrix(c+lane, lane)
+	}
+}
+
+// sumMatrix computes the sums of the filter at column c, which is at a lane of the chunk.
+func (w *worker) sumMatrix(c, lane int) {
+	m, first := &w.matrix, w.partStart
 	if c == first && m.ones != nil {
 		w.multiply(m.ones, w.staged, 0, 0, 1)
 		w.rowSums = aligned.Grow(w.rowSums, w.width)
@@ -39,7 +48,7 @@ func (w *worker) sumMatrix(first, c, lane int) {
 	if column == 0 {
 		w.fetchPanel(c)
 	}
-	lanes := min(w.filterLanes(), w.outputs-c)
+	lanes := min(w.filterLanes, w.outputs-c)
 	w.packPanel(column, ceilDiv(lanes, w.tier.Lanes))
 	w.sum(&w.filter, w.staged, lane)
 

@@ -46,9 +46,9 @@ type packer struct {
 }
 
 func (k *packer) packPass(s *pass) []filter {
-	filters := make([]filter, 0, ceilDiv(k.outputs, k.filterLanes()))
+	filters := make([]filter, 0, ceilDiv(k.outputs, k.filterLanes))
 	for k.first = 0; k.first < k.outputs; k.first += k.lanes {
-		k.lanes = min(k.filterLanes(), roundUp(k.outputs-k.first, k.tier.Lanes))
+		k.lanes = min(k.filterLanes, roundUp(k.outputs-k.first, k.tier.Lanes))
 		k.filter.reset(k.lanes / k.tier.Lanes)
 		k.slots, k.bytes = aligned.Grow(k.slots, 4*k.lanes), aligned.Grow(k.bytes, 4*k.lanes)
 		if k.form == asm.Lanewise {

@@ -30,6 +30,7 @@ var (
 	tilePixels = 256
 	// A depthwise tile also holds its input there, four times over.
 	lanewisePixels = 200
+	sweepPixels    = 256
 	// Fewer pixels than this do not pay for fetching the weights.
 	fewestPixels = 32
 	// The staged input is read once for each filter, so it has to stay in L2 beside the weights.
@@ -42,7 +43,7 @@ var (
 
 // addPass tiles a pass, with tiles as large as the caches allow.
 func (p *program) addPass(y, x axis) error {
-	s := pass{firstTile: p.tiles, pixel: asm.Block, planes: 1}
+	s := pass{pixel: asm.Block, planes: 1}
 	pixels := lanewisePixels
 	if p.form != asm.Lanewise {
 		pixels, s.pixel = tilePixels, p.form.PixelBytes()
@@ -74,9 +75,14 @@ func (p *program) addPass(y, x axis) error {
 	} else {
 		s.skipsRows = !p.wide && y.paddingShare() >= worthSkipping
 	}
-	p.passes = append(p.passes, s)
-	p.tiles += p.images * ceilDiv(y.count, s.y.tile) * ceilDiv(x.count, s.x.tile)
+	p.appendPass(s)
 	return nil
+}
+
+func (p *program) appendPass(s pass) {
+	s.firstTile = p.tiles
+	p.passes = append(p.passes, s)
+	p.tiles += p.images * ceilDiv(s.y.count, s.y.tile) * ceilDiv(s.x.count, s.x.tile)
 }
 
 // runOffset returns the bytes from the start of a plane to the corner of two runs.

@@ -60,8 +60,14 @@ func NewPlan(l Layer, in tensor.Shape, o Options) (*Plan, error) {
 	w := newWeights(l)
 	p.images, p.inputs, p.outputs = in[0], in[1], p.out.channels
 	p.setArithmetic(l.Input, &l.Output, w.norms())
-	if p.form, err = w.chooseForm(p.tier, o.Algorithm); err != nil {
+	form, err := w.chooseForm(p.tier, o.Algorithm)
+	if err != nil {
 		return nil, err
+	}
+	p.setForm(form)
+	if form == asm.Lanewise && !p.wide && sweeps(l.Window, w) {
+		p.planSweep(l, w, in, out)
+		return p, nil
 	}
 	for _, y := range phases(l.Window, 0, w.rows, in[2], out[2]) {
 		for _, x := range phases(l.Window, 1, w.cols, in[3], out[3]) {

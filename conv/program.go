@@ -13,8 +13,12 @@ import (
 // program is what a [Plan] and a [MatMul] have in common: all that workers need to know, but the operands.
 type program struct {
 	tier    *asm.Tier
-	form    asm.Form
 	threads int
+
+	method      method
+	form        asm.Form
+	filterLanes int // the most output channels in one call of a multiply kernel
+	chunk       int // the output channels whose sums a worker holds at a time
 
 	images, inputs int
 	outputs        int // channels to write, padding included
@@ -66,11 +70,12 @@ func (p *program) setArithmetic(input quant.Params, output *quant.Requant, norms
 	}
 }
 
-// filterLanes returns the output channels that one call of a multiply kernel takes, at most.
-func (p *program) filterLanes() int { return p.tier.Lanes * p.tier.Vectors(p.form) }
-
-// chunk returns the output channels whose sums a worker holds at a time.
-func (p *program) chunk() int { return max(p.filterLanes(), asm.Block) }
+func (p *program) setForm(f asm.Form) {
+	p.form, p.filterLanes, p.method = f, p.tier.Lanes*p.tier.Vectors(f), direct{}
+	if p.chunk = max(p.filterLanes, asm.Block); f == asm.Lanewise {
+		p.method = lanewise{}
+	}
+}
 
 // steps returns the work in a run, in steps of one vector on one pixel.
 func (p *program) steps() (total int64) {
@@ -99,7 +104,7 @@ func (p *program) schedule(steps int64) {
 	if p.threads > 1 {
 		p.parts = ceilDiv(p.threads*itemsPerThread, p.tiles)
 	}
-	p.partSize = roundUp(ceilDiv(p.outputs, p.parts), p.chunk())
+	p.partSize = roundUp(ceilDiv(p.outputs, p.parts), p.chunk)
 	p.parts = ceilDiv(p.outputs, p.partSize)
 	p.threads = min(p.threads, p.tiles*p.parts)
 }

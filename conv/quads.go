@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/internal/aligned"
 )
 
 // quads lets a depthwise layer use the same 4-product steps as any other. Four taps in a line make a
@@ -82,4 +83,26 @@ func shapeOf(streams [4]int) [3]int {
 // length returns the bytes of each stream that a tile needs.
 func (sh *sheet) length(s *pass, rows, cols int) int {
 	return roundUp(sh.extra+((rows-1)*s.pitch+cols)*asm.Block, asm.InterleaveUnit)
+}
+
+// lanewise is the method of depthwise layers of any geometry: it stages one block of channels at a time.
+type lanewise struct{}
+
+func (lanewise) begin(w *worker) {
+	w.startStaging()
+	w.startSumming()
+	w.sheets = aligned.Grow(w.sheets, w.pass.quads.bytes)
+}
+
+func (lanewise) sum(w *worker, c, n int) {
+	if c < w.inputs { // the rest is padding, which has no steps
+		w.stage(c, w.staged)
+		a := &w.interleaveArgs
+		for i := range w.pass.quads.sheets {
+			sh := &w.pass.quads.sheets[i]
+			a.Dst, a.Src, a.Streams, a.Length = w.sheets[sh.start:], w.staged, sh.streams, sh.length(w.pass, w.height, w.width)
+			w.tier.Interleave(a)
+		}
+	}
+	w.sumFilters(w.sheets, c, n)
 }

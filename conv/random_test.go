@@ -42,6 +42,10 @@ func randomProblem(random *rand.Rand, work int64) conv.Problem {
 				}
 			}
 		}
+		if in == 1 && random.IntN(2) == 0 { // the usual depthwise layers have a kernel of their own
+			p.Weights[2], p.Weights[3], p.Transposed = 3, 3, false
+			p.Stride[1], p.Dilation[1], p.Pad = size(2), 1, [4]int{random.IntN(5), random.IntN(2), random.IntN(5), random.IntN(2)}
+		}
 		if out, err := p.Output(); err == nil && int64(out.Len())*int64(p.Weights[1:].Len()+8) <= work {
 			return p
 		}

@@ -3,6 +3,7 @@ package conv
 import (
 	"runtime"
 	"sort"
+	"sync"
 	"sync/atomic"
 
 	"github.com/saffron/saffron/asm"
@@ -14,6 +15,15 @@ import (
 type operands struct {
 	dst, src view
 	matrix   matrix // a MatMul's weights
+}
+
+// method is a way to get a tile's sums. The loops around it, over threads, tiles and channels, and
+// the step from sums to outputs, are the same for all.
+type method interface {
+	// begin prepares the worker for its tile.
+	begin(w *worker)
+	// sum leaves in the worker's sums those of n output channels from c on, which is one chunk at most.
+	sum(w *worker, c, n int)
 }
 
 // job is one run, which its workers share.
@@ -32,8 +42,11 @@ type worker struct {
 	team pool.Team
 
 	tile
+	partStart int // the item's first output channel
 	staging
 	summing
+	sweeping
+	finishing
 	matrixPacking
 	mover move.Mover
 }
@@ -45,26 +58,35 @@ type tile struct {
 	height, width int
 }
 
-// idleWorkers is bounded, so that a burst of concurrent runs does not hold memory for ever.
-var idleWorkers = make(chan *worker, max(4*runtime.NumCPU(), 16))
+// idle is the free list. It is a stack, so that the next run gets the workspace that is still in the
+// cache, and bounded, so that a burst of concurrent runs does not hold memory for ever.
+var idle = struct {
+	sync.Mutex
+	workers []*worker
+}{workers: make([]*worker, 0, max(4*runtime.NumCPU(), 16))}
 
 func newWorker() *worker {
-	select {
-	case w := <-idleWorkers:
-		return w
-	default:
+	idle.Lock()
+	defer idle.Unlock()
+	last := len(idle.workers) - 1
+	if last < 0 {
 		return new(worker)
 	}
+	w := idle.workers[last]
+	idle.workers[last], idle.workers = nil, idle.workers[:last]
+	return w
 }
 
 // release returns w to the free list, with no reference to a plan or to the caller's memory.
 func (w *worker) release() {
 	w.job, w.own.program, w.own.operands, w.pass = nil, nil, operands{}, nil
 	w.copyArgs, w.multiplyArgs, w.finishArgs = asm.Copy{}, asm.Multiply{}, asm.Finish{}
+	w.sweepArgs.Src, w.sweepArgs.Weights = nil, nil
 	w.mover.Release()
-	select {
-	case idleWorkers <- w:
-	default:
+	idle.Lock()
+	defer idle.Unlock()
+	if len(idle.workers) < cap(idle.workers) {
+		idle.workers = append(idle.workers, w)
 	}
 }
 
@@ -100,8 +122,7 @@ func (w *worker) work(j *job) {
 		if index := item / j.parts; index != current {
 			current = index
 			w.locate(index)
-			w.startStaging()
-			w.startSumming()
+			w.method.begin(w)
 		}
 		first := item % j.parts * j.partSize
 		w.compute(first, min(first+j.partSize, j.outputs))
@@ -115,25 +136,16 @@ func (w *worker) locate(index int) {
 	across, down := ceilDiv(s.x.count, s.x.tile), ceilDiv(s.y.count, s.y.tile)
 	y, x := index/across%down*s.y.tile, index%across*s.x.tile
 	w.tile = tile{s, index / across / down, y, x, min(s.y.tile, s.y.count-y), min(s.x.tile, s.x.count-x)}
+	w.startFinishing()
 }
 
 // compute writes a range of the tile's output channels.
 func (w *worker) compute(first, end int) {
-	chunk, lanes := w.chunk(), w.filterLanes()
-	index := first / lanes
-	for c := first; c < end; c += chunk {
-		src, chunkEnd := w.staged, min(c+chunk, end)
-		if w.form == asm.Lanewise {
-			src = w.stageLanewise(c)
-		}
-		for lane := 0; c+lane < chunkEnd; lane, index = lane+lanes, index+1 {
-			if w.matrix.data == nil {
-				w.sum(&w.pass.filters[index], src, lane)
-			} else {
-				w.sumMatrix(first, c+lane, lane)
-			}
-		}
-		for lane := 0; c+lane < chunkEnd; lane += asm.Block {
+	w.partStart = first
+	for c := first; c < end; c += w.chunk {
+		n := min(w.chunk, end-c)
+		w.method.sum(w, c, n)
+		for lane := 0; lane < n; lane += asm.Block {
 			w.finish(c+lane, lane)
 		}
 	}

@@ -22,8 +22,7 @@ type patch struct {
 	offset int // in a staged plane
 }
 
-// startStaging finds the tile's patches and fills in the padding. But for a depthwise layer, which
-// stages one block at a time, it also copies the input.
+// startStaging finds the tile's patches and fills in the padding.
 func (w *worker) startStaging() {
 	s := w.pass
 	w.staged = aligned.Grow(w.staged, s.planes*s.plane+asm.InterleaveUnit)
@@ -31,10 +30,17 @@ func (w *worker) startStaging() {
 		w.copyArgs = asm.Copy{Dst: w.staged, Src: zeros[:], Rows: 1, Cols: s.planes * s.plane / len(zeros), Run: len(zeros), DstCol: len(zeros), Flip: w.zero}
 		w.tier.Copy(&w.copyArgs)
 	}
-	if w.form == asm.Lanewise {
-		w.sheets = aligned.Grow(w.sheets, s.quads.bytes)
-		return
-	}
+}
+
+// direct is the method of dense and sparse layers: it stages all of a tile's input, once.
+type direct struct{}
+
+func (direct) sum(w *worker, c, n int) { w.sumFilters(w.staged, c, n) }
+
+func (direct) begin(w *worker) {
+	w.startStaging()
+	w.startSumming()
+	s := w.pass
 	for c := 0; c < w.inputs; c += asm.Block {
 		w.stage(c, w.staged[c/s.pixel*s.plane+c%s.pixel:])
 	}
@@ -109,19 +115,4 @@ func (w *worker) copyPatch(dst, src []byte, p *patch, channels, srcRow, srcCol i
 		a.Run, a.Cols, a.DstCol, a.SrcCol, a.Rows = a.Run*a.Cols, a.Rows, a.DstRow, a.SrcRow, 1
 	}
 	w.tier.Copy(a)
-}
-
-// stageLanewise returns the interleaved input of a depthwise layer's block of channels at c.
-func (w *worker) stageLanewise(c int) []byte {
-	if c >= w.inputs {
-		return w.sheets // padding, which has no steps
-	}
-	w.stage(c, w.staged)
-	a := &w.interleaveArgs
-	for i := range w.pass.quads.sheets {
-		sh := &w.pass.quads.sheets[i]
-		a.Dst, a.Src, a.Streams, a.Length = w.sheets[sh.start:], w.staged, sh.streams, sh.length(w.pass, w.height, w.width)
-		w.tier.Interleave(a)
-	}
-	return w.sheets
 }

@@ -2,20 +2,13 @@ package conv
 
 import (
 	"github.com/saffron/saffron/asm"
-	"github.com/saffron/saffron/internal/aligned"
 )
 
-// summing is a worker's sums for one chunk of output channels, and the kernel calls that cover its tile.
+// summing is the kernel calls that cover a worker's tile.
 type summing struct {
-	sums      []int32 // [block][row][column][Block]
-	wideSums  []int64 // the same, if the program is wide
-	sumsBlock int
-	calls     []call
-	init      [maxLanes]int32
-	finished  []byte
-
+	calls        []call
+	init         [maxLanes]int32
 	multiplyArgs asm.Multiply
-	finishArgs   asm.Finish
 }
 
 // call is some rows of the tile that use the same segments, as register tiles of one width.
@@ -27,12 +20,6 @@ type call struct {
 
 func (w *worker) startSumming() {
 	s := w.pass
-	w.sumsBlock = w.height * w.width * asm.Block
-	size := w.chunk() / asm.Block * w.sumsBlock
-	w.sums = aligned.Grow(w.sums, size+asm.FinishSlack)
-	if w.wide {
-		w.wideSums = aligned.Grow(w.wideSums, size)
-	}
 	a := &w.multiplyArgs
 	a.SrcRow, a.SumsRow, a.SumsBlock = s.pitch*w.form.PixelBytes(), w.width*asm.Block, w.sumsBlock
 
@@ -64,6 +51,13 @@ func (w *worker) addCalls(c call) {
 	}
 	c.tiles, c.pixels = tiles-c.tiles, c.pixels-1
 	w.calls = append(w.calls, c)
+}
+
+// sumFilters computes the sums of n output channels from c on, with the pass's filters.
+func (w *worker) sumFilters(src []byte, c, n int) {
+	for lane := 0; lane < n; lane += w.filterLanes {
+		w.sum(&w.pass.filters[(c+lane)/w.filterLanes], src, lane)
+	}
 }
 
 // sum computes a filter's sums, which start at the given lane of the chunk.

@@ -77,7 +77,8 @@ type rect struct {
 
 // at returns the memory from channel c of a rect's first pixel on.
 func (v *view) at(r *rect, c int) []byte {
-	return v.data[r.image*v.image+c/v.tn*v.block+c%v.tn*v.lane+r.y*v.row+r.x*v.col:]
+	block := int(uint32(c) / uint32(v.tn)) // a 64-bit division takes as long as a small kernel call
+	return v.data[r.image*v.image+block*v.block+(c-block*v.tn)*v.lane+r.y*v.row+r.x*v.col:]
 }
 
 // blockAt returns how many channels there are in the kernel block that starts at c.

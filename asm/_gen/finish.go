@@ -33,6 +33,10 @@ type finisher struct {
 func (f *finisher) emit() {
 	f.prepare()
 	dstRow, sumsRow, dstCol := f.load(f.arg("Dst")), f.load(f.arg("Sums")), f.load(f.arg("DstCol"))
+	// A whole vector is stored at once if this many pixels are left: never, unless pixels are adjacent.
+	whole := f.load(I32(-1))
+	f.CMPQ(dstCol, U8(asm.Block))
+	f.CMOVQEQ(f.load(U32(f.quarters())), whole)
 	f.repeat("row", f.arg("Rows"), func() {
 		dst, sums, left := f.load(dstRow), f.load(sumsRow), f.load(f.arg("Cols"))
 		next, done := f.hot("pixels"), f.newLabel("done")
@@ -45,8 +49,8 @@ func (f *finisher) emit() {
 		}
 		f.ADDQ(U32(len(f.values)*f.bytes), sums)
 		f.scaling.apply(f)
-		f.when(f.output.field("wraps"), f.wrap)
-		f.store(f.narrow(), dst, dstCol, left, next, done)
+		f.rarely(f.output.field("wraps"), f.wrap)
+		f.store(f.narrow(), dst, dstCol, left, whole, next, done)
 		f.place(done)
 		f.ADDQ(f.arg("DstRow"), dstRow)
 		f.advance(sumsRow, f.arg("SumsRow"), 4)
@@ -132,16 +136,15 @@ func (f *finisher) narrow() vector {
 }
 
 // store writes the pixels in v, as far as the row goes, and jumps to next or done.
-func (f *finisher) store(v vector, dst, dstCol, left reg.Register, next, done LabelRef) {
+func (f *finisher) store(v vector, dst, dstCol, left, whole reg.Register, next, done LabelRef) {
 	apart := f.newLabel("apart")
-	f.CMPQ(dstCol, U8(asm.Block))
-	f.JNE(apart)
-	f.CMPQ(left, U8(f.quarters()))
-	f.JLE(apart)
+	f.CMPQ(left, whole)
+	f.JCS(apart)
 	f.move(v, Mem{Base: dst})
 	f.ADDQ(U8(f.bytes), dst)
 	f.SUBQ(U8(f.quarters()), left)
-	f.JMP(next)
+	f.JNZ(next)
+	f.JMP(done)
 
 	f.place(apart)
 	for i := range f.quarters() {

@@ -25,6 +25,7 @@ type generator struct {
 	args   record
 	used   int // vector registers
 	labels int
+	cold   []func()
 }
 
 // record is a Go struct in memory. Offsets come from its type, so they cannot go stale.
@@ -60,6 +61,10 @@ func (g *generator) kernel(name string, args any, body func()) string {
 	body()
 	g.VZEROUPPER()
 	g.RET()
+	for _, emit := range g.cold {
+		emit()
+	}
+	g.cold = nil
 	return name
 }
 
@@ -102,13 +107,18 @@ func (g *generator) repeat(name string, count Op, body func()) {
 	g.JNZ(top)
 }
 
-// when runs body if a bool in memory is true.
-func (g *generator) when(flag Mem, body func()) {
-	skip := g.newLabel("skip")
+// rarely runs body if a bool in memory is true. Its code goes after the kernel's, so that the usual
+// path takes no jump.
+func (g *generator) rarely(flag Mem, body func()) {
+	rare := g.newLabel("rare")
 	g.CMPB(flag, U8(0))
-	g.JEQ(skip)
-	body()
-	g.place(skip)
+	g.JNE(rare)
+	back := g.here("back")
+	g.cold = append(g.cold, func() {
+		g.place(rare)
+		body()
+		g.JMP(back)
+	})
 }
 
 // advance adds a count of elements, of a size that x86 can scale by, to a pointer.

@@ -59,7 +59,7 @@ func (f *finisher) leakFloats() {
 
 // leak replaces the negative values by what slope makes of them.
 func (f *finisher) leak(slope func(i int, from, to vector)) {
-	f.when(f.output.field("leaky"), func() {
+	f.rarely(f.output.field("leaky"), func() {
 		f.each(func(i int, v vector) {
 			slope(i, v, f.temps[2])
 			f.replaceNegative(v, f.temps[2])

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math/bits"
+
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -75,11 +77,13 @@ func (g *generator) or(a, b, to Op) { g.either(three(g.VPOR), g.VPORD, a, b, to)
 
 func (g *generator) xor(a, b, to Op) { g.either(three(g.VPXOR), g.VPXORD, a, b, to) }
 
-// broadcast repeats 4, 16 or 32 bytes of memory across a vector.
+// broadcast repeats 4, 8, 16 or 32 bytes of memory across a vector.
 func (g *generator) broadcast(bytes int, from Mem, to vector) {
 	switch bytes {
 	case 4:
 		g.VPBROADCASTD(from, to)
+	case 8:
+		g.VPBROADCASTQ(from, to)
 	case 16:
 		g.either(two(g.VBROADCASTI128), g.VBROADCASTI32X4, from, to)
 	default:
@@ -125,13 +129,53 @@ func (g *generator) joinLowHalves(even, odd vector) {
 	}
 }
 
-var oddLanes = reg.K2
+var oddLanes, secondQuarter, wordBytes = reg.K2, reg.K3, reg.K4
 
 // prepareJoin must come before the loop that has joinLowHalves.
 func (g *generator) prepareJoin() {
 	if g.evex() {
-		mask := g.GP32()
-		g.MOVL(U32(0xaaaa), mask)
-		g.KMOVW(mask, oddLanes)
+		g.setMask(oddLanes, 0xaaaa)
 	}
+}
+
+func (g *generator) setMask(mask reg.Register, bits uint64) { g.KMOVQ(g.load(U64(bits)), mask) }
+
+// widenPair takes two broadcasts of one byte for each lane, and gives each lane its two bytes as words.
+func (g *generator) widenPair(a, b, spread, to vector) {
+	if g.evex() {
+		g.VPBLENDMD(b, a, secondQuarter, to)
+		g.VPERMB_Z(to, spread, wordBytes, to)
+	} else {
+		g.VPBLENDD(U8(0xcc), b, a, to)
+		g.VPSHUFB(spread, to, to)
+	}
+}
+
+// prepareWidening sets spread for widenPair, to put bytes in the high or the low half of their words.
+func (g *generator) prepareWidening(high bool, spread vector) {
+	name, shift := "lowWords", 0
+	if high {
+		name, shift = "highWords", 8
+	}
+	words := make([]uint32, g.lanes())
+	for i := range words {
+		words[i] = bits.RotateLeft32(0x80008000|uint32(i)|uint32(i+g.lanes())<<16, shift)
+	}
+	if g.move(g.constant(name, words...), spread); g.evex() {
+		g.setMask(secondQuarter, 0xf0)
+		g.setMask(wordBytes, 0x5555555555555555<<(shift/8))
+	}
+}
+
+// addProducts sets to to the sum of from and each lane's two products of words.
+func (g *generator) addProducts(from, x, weights, to, temp vector) {
+	if !g.vnni {
+		g.VPMADDWD(weights, x, temp)
+		g.VPADDD(temp, from, to)
+		return
+	}
+	if from != to {
+		g.move(from, to)
+	}
+	g.VPDPWSSD(weights, x, to)
 }

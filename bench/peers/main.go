@@ -27,7 +27,7 @@ import (
 )
 
 type command struct {
-	Names    []string        `arg:"" name:"shape|net" default:"vgg16,resnet18,mobilenetv1" help:"Layers to time. Default: ${default}."`
+	Names    []string        `arg:"" name:"shape|net" optional:"" help:"Layers to time. Default: vgg16 resnet18 mobilenetv1."`
 	Sparsity []prune.Pattern `default:"dense,4:16" help:"Patterns to prune to. The peer runs the same weights."`
 	Layout   layout.Layout   `default:"nc/16" help:"Our layout. The peer chooses its own."`
 	Threads  int             `default:"1" help:"Threads, for both."`
@@ -43,6 +43,9 @@ func main() {
 }
 
 func (c *command) run() (err error) {
+	if len(c.Names) == 0 {
+		c.Names = []string{"vgg16", "resnet18", "mobilenetv1"}
+	}
 	var problems []conv.Problem
 	for _, name := range c.Names {
 		layers, err := nets.Layers(name)
