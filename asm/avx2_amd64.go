@@ -104,6 +104,18 @@ func shuffle15AVX2(a *Shuffle)
 func shuffle16AVX2(a *Shuffle)
 
 //go:noescape
+func weave4AVX2(a *Shuffle)
+
+//go:noescape
+func unweave4AVX2(a *Shuffle)
+
+//go:noescape
+func weave8AVX2(a *Shuffle)
+
+//go:noescape
+func unweave8AVX2(a *Shuffle)
+
+//go:noescape
 func multiplyDenseV1P1AVX2(a *Multiply)
 
 //go:noescape
@@ -308,5 +320,15 @@ var avx2 = Tier{
 		shuffle14AVX2,
 		shuffle15AVX2,
 		shuffle16AVX2,
+	},
+	weave: [2][2]func(*Shuffle){
+		{
+			weave4AVX2,
+			unweave4AVX2,
+		},
+		{
+			weave8AVX2,
+			unweave8AVX2,
+		},
 	},
 }

@@ -451,11 +451,12 @@ cover4:
 	VMOVDQU Y1, (R9)(R12*1)
 	VPXOR   32(R10)(R12*1), Y0, Y1
 	VMOVDQU Y1, 32(R9)(R12*1)
-	CMPQ    R12, CX
-	JEQ     done3
 	ADDQ    $0x40, R12
 	CMPQ    R12, CX
 	JLE     cover4
+	SUBQ    $0x40, R12
+	CMPQ    R12, CX
+	JEQ     done3
 	MOVQ    CX, R12
 	JMP     cover4
 
@@ -475,58 +476,48 @@ done3:
 // Requires: AVX, AVX2
 TEXT ·transpose1AVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
-	MOVQ 72(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ 48(AX), BX
-	MOVQ 56(AX), SI
-	SUBQ $0x10, BX
-	SUBQ $0x10, SI
-	XORQ DI, DI
+	MOVQ 72(AX), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ 64(AX), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+	SUBQ $0x10, R9
+	SUBQ $0x10, R10
+	XORQ R11, R11
 
 cover2:
-	XORQ R8, R8
+	MOVQ  R11, R12
+	MOVQ  (AX), R13
+	IMULQ DX, R12
+	ADDQ  24(AX), R12
+	LEAQ  (R13)(R11*1), R13
+	XORQ  R14, R14
 
 cover4:
-	MOVQ         DI, R9
-	IMULQ        CX, R9
-	ADDQ         24(AX), R9
-	LEAQ         (R9)(R8*1), R9
-	MOVQ         R8, R10
-	IMULQ        DX, R10
-	ADDQ         (AX), R10
-	LEAQ         (R10)(DI*1), R10
-	VMOVDQU      (R9), X0
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X1
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X2
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X3
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X4
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X5
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X6
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X7
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y0, Y0
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y1, Y1
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y2, Y2
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y3, Y3
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y4, Y4
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y5, Y5
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y6, Y6
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y7, Y7
-	ADDQ         CX, R9
+	LEAQ         (R12)(R14*1), CX
+	MOVQ         R14, SI
+	IMULQ        DI, SI
+	ADDQ         R13, SI
+	VMOVDQU      (CX), X0
+	VMOVDQU      (CX)(DX*1), X1
+	VMOVDQU      (CX)(DX*2), X2
+	VMOVDQU      (CX)(BX*1), X3
+	LEAQ         (CX)(DX*4), CX
+	VMOVDQU      (CX), X4
+	VMOVDQU      (CX)(DX*1), X5
+	VMOVDQU      (CX)(DX*2), X6
+	VMOVDQU      (CX)(BX*1), X7
+	LEAQ         (CX)(DX*4), CX
+	VINSERTI128  $0x01, (CX), Y0, Y0
+	VINSERTI128  $0x01, (CX)(DX*1), Y1, Y1
+	VINSERTI128  $0x01, (CX)(DX*2), Y2, Y2
+	VINSERTI128  $0x01, (CX)(BX*1), Y3, Y3
+	LEAQ         (CX)(DX*4), CX
+	VINSERTI128  $0x01, (CX), Y4, Y4
+	VINSERTI128  $0x01, (CX)(DX*1), Y5, Y5
+	VINSERTI128  $0x01, (CX)(DX*2), Y6, Y6
+	VINSERTI128  $0x01, (CX)(BX*1), Y7, Y7
 	VPUNPCKLBW   Y4, Y0, Y8
 	VPUNPCKHBW   Y4, Y0, Y4
 	VPUNPCKLBW   Y5, Y1, Y0
@@ -552,52 +543,49 @@ cover4:
 	VPUNPCKLBW   Y7, Y6, Y8
 	VPUNPCKHBW   Y7, Y6, Y7
 	VPERMQ       $0xd8, Y5, Y5
-	VMOVDQU      X5, (R10)
-	VEXTRACTI128 $0x01, Y5, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	VMOVDQU      X5, (SI)
+	VEXTRACTI128 $0x01, Y5, (SI)(DI*1)
 	VPERMQ       $0xd8, Y4, Y4
-	VMOVDQU      X4, (R10)
-	VEXTRACTI128 $0x01, Y4, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	VMOVDQU      X4, (SI)(DI*2)
+	VEXTRACTI128 $0x01, Y4, (SI)(R8*1)
 	VPERMQ       $0xd8, Y3, Y3
-	VMOVDQU      X3, (R10)
-	VEXTRACTI128 $0x01, Y3, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	LEAQ         (SI)(DI*4), SI
+	VMOVDQU      X3, (SI)
+	VEXTRACTI128 $0x01, Y3, (SI)(DI*1)
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      X2, (R10)
-	VEXTRACTI128 $0x01, Y2, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	VMOVDQU      X2, (SI)(DI*2)
+	VEXTRACTI128 $0x01, Y2, (SI)(R8*1)
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVDQU      X1, (R10)
-	VEXTRACTI128 $0x01, Y1, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	LEAQ         (SI)(DI*4), SI
+	VMOVDQU      X1, (SI)
+	VEXTRACTI128 $0x01, Y1, (SI)(DI*1)
 	VPERMQ       $0xd8, Y0, Y0
-	VMOVDQU      X0, (R10)
-	VEXTRACTI128 $0x01, Y0, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	VMOVDQU      X0, (SI)(DI*2)
+	VEXTRACTI128 $0x01, Y0, (SI)(R8*1)
 	VPERMQ       $0xd8, Y8, Y8
-	VMOVDQU      X8, (R10)
-	VEXTRACTI128 $0x01, Y8, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	LEAQ         (SI)(DI*4), SI
+	VMOVDQU      X8, (SI)
+	VEXTRACTI128 $0x01, Y8, (SI)(DI*1)
 	VPERMQ       $0xd8, Y7, Y7
-	VMOVDQU      X7, (R10)
-	VEXTRACTI128 $0x01, Y7, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
-	CMPQ         R8, SI
-	JEQ          done3
-	ADDQ         $0x10, R8
-	CMPQ         R8, SI
+	VMOVDQU      X7, (SI)(DI*2)
+	VEXTRACTI128 $0x01, Y7, (SI)(R8*1)
+	ADDQ         $0x10, R14
+	CMPQ         R14, R10
 	JLE          cover4
-	MOVQ         SI, R8
+	SUBQ         $0x10, R14
+	CMPQ         R14, R10
+	JEQ          done3
+	MOVQ         R10, R14
 	JMP          cover4
 
 done3:
-	CMPQ DI, BX
-	JEQ  done1
-	ADDQ $0x10, DI
-	CMPQ DI, BX
+	ADDQ $0x10, R11
+	CMPQ R11, R9
 	JLE  cover2
-	MOVQ BX, DI
+	SUBQ $0x10, R11
+	CMPQ R11, R9
+	JEQ  done1
+	MOVQ R9, R11
 	JMP  cover2
 
 done1:
@@ -608,42 +596,38 @@ done1:
 // Requires: AVX, AVX2
 TEXT ·transpose2AVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
-	MOVQ 72(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ 48(AX), BX
-	MOVQ 56(AX), SI
-	SUBQ $0x08, BX
-	SUBQ $0x08, SI
-	XORQ DI, DI
+	MOVQ 72(AX), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ 64(AX), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+	SUBQ $0x08, R9
+	SUBQ $0x08, R10
+	XORQ R11, R11
 
 cover2:
-	XORQ R8, R8
+	MOVQ  R11, R12
+	MOVQ  (AX), R13
+	IMULQ DX, R12
+	ADDQ  24(AX), R12
+	LEAQ  (R13)(R11*2), R13
+	XORQ  R14, R14
 
 cover4:
-	MOVQ         DI, R9
-	IMULQ        CX, R9
-	ADDQ         24(AX), R9
-	LEAQ         (R9)(R8*2), R9
-	MOVQ         R8, R10
-	IMULQ        DX, R10
-	ADDQ         (AX), R10
-	LEAQ         (R10)(DI*2), R10
-	VMOVDQU      (R9), X0
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X1
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X2
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X3
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y0, Y0
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y1, Y1
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y2, Y2
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y3, Y3
-	ADDQ         CX, R9
+	LEAQ         (R12)(R14*2), CX
+	MOVQ         R14, SI
+	IMULQ        DI, SI
+	ADDQ         R13, SI
+	VMOVDQU      (CX), X0
+	VMOVDQU      (CX)(DX*1), X1
+	VMOVDQU      (CX)(DX*2), X2
+	VMOVDQU      (CX)(BX*1), X3
+	LEAQ         (CX)(DX*4), CX
+	VINSERTI128  $0x01, (CX), Y0, Y0
+	VINSERTI128  $0x01, (CX)(DX*1), Y1, Y1
+	VINSERTI128  $0x01, (CX)(DX*2), Y2, Y2
+	VINSERTI128  $0x01, (CX)(BX*1), Y3, Y3
 	VPUNPCKLWD   Y2, Y0, Y4
 	VPUNPCKHWD   Y2, Y0, Y2
 	VPUNPCKLWD   Y3, Y1, Y0
@@ -653,36 +637,35 @@ cover4:
 	VPUNPCKLWD   Y3, Y2, Y4
 	VPUNPCKHWD   Y3, Y2, Y3
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVDQU      X1, (R10)
-	VEXTRACTI128 $0x01, Y1, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	VMOVDQU      X1, (SI)
+	VEXTRACTI128 $0x01, Y1, (SI)(DI*1)
 	VPERMQ       $0xd8, Y0, Y0
-	VMOVDQU      X0, (R10)
-	VEXTRACTI128 $0x01, Y0, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	VMOVDQU      X0, (SI)(DI*2)
+	VEXTRACTI128 $0x01, Y0, (SI)(R8*1)
 	VPERMQ       $0xd8, Y4, Y4
-	VMOVDQU      X4, (R10)
-	VEXTRACTI128 $0x01, Y4, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	LEAQ         (SI)(DI*4), SI
+	VMOVDQU      X4, (SI)
+	VEXTRACTI128 $0x01, Y4, (SI)(DI*1)
 	VPERMQ       $0xd8, Y3, Y3
-	VMOVDQU      X3, (R10)
-	VEXTRACTI128 $0x01, Y3, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
-	CMPQ         R8, SI
-	JEQ          done3
-	ADDQ         $0x08, R8
-	CMPQ         R8, SI
+	VMOVDQU      X3, (SI)(DI*2)
+	VEXTRACTI128 $0x01, Y3, (SI)(R8*1)
+	ADDQ         $0x08, R14
+	CMPQ         R14, R10
 	JLE          cover4
-	MOVQ         SI, R8
+	SUBQ         $0x08, R14
+	CMPQ         R14, R10
+	JEQ          done3
+	MOVQ         R10, R14
 	JMP          cover4
 
 done3:
-	CMPQ DI, BX
-	JEQ  done1
-	ADDQ $0x08, DI
-	CMPQ DI, BX
+	ADDQ $0x08, R11
+	CMPQ R11, R9
 	JLE  cover2
-	MOVQ BX, DI
+	SUBQ $0x08, R11
+	CMPQ R11, R9
+	JEQ  done1
+	MOVQ R9, R11
 	JMP  cover2
 
 done1:
@@ -693,59 +676,58 @@ done1:
 // Requires: AVX, AVX2
 TEXT ·transpose4AVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
-	MOVQ 72(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ 48(AX), BX
-	MOVQ 56(AX), SI
-	SUBQ $0x04, BX
-	SUBQ $0x04, SI
-	XORQ DI, DI
+	MOVQ 72(AX), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ 64(AX), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ 48(AX), R9
+	MOVQ 56(AX), R10
+	SUBQ $0x04, R9
+	SUBQ $0x04, R10
+	XORQ R11, R11
 
 cover2:
-	XORQ R8, R8
+	MOVQ  R11, R12
+	MOVQ  (AX), R13
+	IMULQ DX, R12
+	ADDQ  24(AX), R12
+	LEAQ  (R13)(R11*4), R13
+	XORQ  R14, R14
 
 cover4:
-	MOVQ         DI, R9
-	IMULQ        CX, R9
-	ADDQ         24(AX), R9
-	LEAQ         (R9)(R8*4), R9
-	MOVQ         R8, R10
-	IMULQ        DX, R10
-	ADDQ         (AX), R10
-	LEAQ         (R10)(DI*4), R10
-	VMOVDQU      (R9), X0
-	ADDQ         CX, R9
-	VMOVDQU      (R9), X1
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y0, Y0
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y1, Y1
-	ADDQ         CX, R9
+	LEAQ         (R12)(R14*4), CX
+	MOVQ         R14, SI
+	IMULQ        DI, SI
+	ADDQ         R13, SI
+	VMOVDQU      (CX), X0
+	VMOVDQU      (CX)(DX*1), X1
+	VINSERTI128  $0x01, (CX)(DX*2), Y0, Y0
+	VINSERTI128  $0x01, (CX)(BX*1), Y1, Y1
 	VPUNPCKLDQ   Y1, Y0, Y2
 	VPUNPCKHDQ   Y1, Y0, Y1
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      X2, (R10)
-	VEXTRACTI128 $0x01, Y2, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
+	VMOVDQU      X2, (SI)
+	VEXTRACTI128 $0x01, Y2, (SI)(DI*1)
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVDQU      X1, (R10)
-	VEXTRACTI128 $0x01, Y1, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
-	CMPQ         R8, SI
-	JEQ          done3
-	ADDQ         $0x04, R8
-	CMPQ         R8, SI
+	VMOVDQU      X1, (SI)(DI*2)
+	VEXTRACTI128 $0x01, Y1, (SI)(R8*1)
+	ADDQ         $0x04, R14
+	CMPQ         R14, R10
 	JLE          cover4
-	MOVQ         SI, R8
+	SUBQ         $0x04, R14
+	CMPQ         R14, R10
+	JEQ          done3
+	MOVQ         R10, R14
 	JMP          cover4
 
 done3:
-	CMPQ DI, BX
-	JEQ  done1
-	ADDQ $0x04, DI
-	CMPQ DI, BX
+	ADDQ $0x04, R11
+	CMPQ R11, R9
 	JLE  cover2
-	MOVQ BX, DI
+	SUBQ $0x04, R11
+	CMPQ R11, R9
+	JEQ  done1
+	MOVQ R9, R11
 	JMP  cover2
 
 done1:
@@ -756,49 +738,51 @@ done1:
 // Requires: AVX, AVX2
 TEXT ·transpose8AVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
-	MOVQ 72(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ 48(AX), BX
-	MOVQ 56(AX), SI
-	SUBQ $0x02, BX
-	SUBQ $0x02, SI
-	XORQ DI, DI
+	MOVQ 72(AX), DX
+	LEAQ (DX)(DX*2), CX
+	MOVQ 64(AX), SI
+	LEAQ (SI)(SI*2), CX
+	MOVQ 48(AX), DI
+	MOVQ 56(AX), R8
+	SUBQ $0x02, DI
+	SUBQ $0x02, R8
+	XORQ R9, R9
 
 cover2:
-	XORQ R8, R8
+	MOVQ  R9, R10
+	MOVQ  (AX), R11
+	IMULQ DX, R10
+	ADDQ  24(AX), R10
+	LEAQ  (R11)(R9*8), R11
+	XORQ  R12, R12
 
 cover4:
-	MOVQ         DI, R9
-	IMULQ        CX, R9
-	ADDQ         24(AX), R9
-	LEAQ         (R9)(R8*8), R9
-	MOVQ         R8, R10
-	IMULQ        DX, R10
-	ADDQ         (AX), R10
-	LEAQ         (R10)(DI*8), R10
-	VMOVDQU      (R9), X0
-	ADDQ         CX, R9
-	VINSERTI128  $0x01, (R9), Y0, Y0
-	ADDQ         CX, R9
+	LEAQ         (R10)(R12*8), CX
+	MOVQ         R12, BX
+	IMULQ        SI, BX
+	ADDQ         R11, BX
+	VMOVDQU      (CX), X0
+	VINSERTI128  $0x01, (CX)(DX*1), Y0, Y0
 	VPERMQ       $0xd8, Y0, Y0
-	VMOVDQU      X0, (R10)
-	VEXTRACTI128 $0x01, Y0, (R10)(DX*1)
-	LEAQ         (R10)(DX*2), R10
-	CMPQ         R8, SI
-	JEQ          done3
-	ADDQ         $0x02, R8
-	CMPQ         R8, SI
+	VMOVDQU      X0, (BX)
+	VEXTRACTI128 $0x01, Y0, (BX)(SI*1)
+	ADDQ         $0x02, R12
+	CMPQ         R12, R8
 	JLE          cover4
-	MOVQ         SI, R8
+	SUBQ         $0x02, R12
+	CMPQ         R12, R8
+	JEQ          done3
+	MOVQ         R8, R12
 	JMP          cover4
 
 done3:
-	CMPQ DI, BX
-	JEQ  done1
-	ADDQ $0x02, DI
-	CMPQ DI, BX
+	ADDQ $0x02, R9
+	CMPQ R9, DI
 	JLE  cover2
-	MOVQ BX, DI
+	SUBQ $0x02, R9
+	CMPQ R9, DI
+	JEQ  done1
+	MOVQ DI, R9
 	JMP  cover2
 
 done1:
@@ -1982,6 +1966,254 @@ output2:
 	JNZ          pair1
 	VZEROUPPER
 	RET
+
+// func weave4AVX2(a *Shuffle)
+// Requires: AVX, AVX2
+TEXT ·weave4AVX2(SB), NOSPLIT, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ 24(AX), CX
+	MOVQ (AX), DX
+	MOVQ 96(AX), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ 72(AX), DI
+
+pair1:
+	MOVQ       CX, AX
+	VMOVDQU    (AX), Y0
+	VMOVDQU    (AX)(BX*1), Y1
+	VMOVDQU    (AX)(BX*2), Y2
+	VMOVDQU    (AX)(SI*1), Y3
+	VPUNPCKLBW Y2, Y0, Y4
+	VPUNPCKHBW Y2, Y0, Y2
+	VPUNPCKLBW Y3, Y1, Y0
+	VPUNPCKHBW Y3, Y1, Y3
+	VPUNPCKLBW Y0, Y4, Y1
+	VPUNPCKHBW Y0, Y4, Y0
+	VPUNPCKLBW Y3, Y2, Y4
+	VPUNPCKHBW Y3, Y2, Y3
+	VPERM2I128 $0x20, Y0, Y1, Y5
+	VMOVDQU    Y5, (DX)
+	VPERM2I128 $0x20, Y3, Y4, Y5
+	VMOVDQU    Y5, 32(DX)
+	VPERM2I128 $0x31, Y0, Y1, Y5
+	VMOVDQU    Y5, 64(DX)
+	VPERM2I128 $0x31, Y3, Y4, Y5
+	VMOVDQU    Y5, 96(DX)
+	ADDQ       $0x20, CX
+	ADDQ       $0x00000080, DX
+	DECQ       DI
+	JNZ        pair1
+	VZEROUPPER
+	RET
+
+// func unweave4AVX2(a *Shuffle)
+// Requires: AVX, AVX2
+TEXT ·unweave4AVX2(SB), NOSPLIT, $0-8
+	MOVQ    a+0(FP), AX
+	MOVQ    24(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    88(AX), BX
+	LEAQ    (BX)(BX*2), SI
+	VMOVDQU planes4<>+0(SB), Y5
+	MOVQ    72(AX), DI
+
+pair1:
+	MOVQ        DX, AX
+	VMOVDQU     (CX), X0
+	VINSERTI128 $0x01, 64(CX), Y0, Y0
+	VPSHUFB     Y5, Y0, Y0
+	VMOVDQU     16(CX), X1
+	VINSERTI128 $0x01, 80(CX), Y1, Y1
+	VPSHUFB     Y5, Y1, Y1
+	VMOVDQU     32(CX), X2
+	VINSERTI128 $0x01, 96(CX), Y2, Y2
+	VPSHUFB     Y5, Y2, Y2
+	VMOVDQU     48(CX), X3
+	VINSERTI128 $0x01, 112(CX), Y3, Y3
+	VPSHUFB     Y5, Y3, Y3
+	VPUNPCKLDQ  Y2, Y0, Y4
+	VPUNPCKHDQ  Y2, Y0, Y2
+	VPUNPCKLDQ  Y3, Y1, Y0
+	VPUNPCKHDQ  Y3, Y1, Y3
+	VPUNPCKLDQ  Y0, Y4, Y1
+	VPUNPCKHDQ  Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y4
+	VPUNPCKHDQ  Y3, Y2, Y3
+	VMOVDQU     Y1, (AX)
+	VMOVDQU     Y0, (AX)(BX*1)
+	VMOVDQU     Y4, (AX)(BX*2)
+	VMOVDQU     Y3, (AX)(SI*1)
+	ADDQ        $0x20, DX
+	ADDQ        $0x00000080, CX
+	DECQ        DI
+	JNZ         pair1
+	VZEROUPPER
+	RET
+
+DATA planes4<>+0(SB)/4, $0x0c080400
+DATA planes4<>+4(SB)/4, $0x0d090501
+DATA planes4<>+8(SB)/4, $0x0e0a0602
+DATA planes4<>+12(SB)/4, $0x0f0b0703
+DATA planes4<>+16(SB)/4, $0x0c080400
+DATA planes4<>+20(SB)/4, $0x0d090501
+DATA planes4<>+24(SB)/4, $0x0e0a0602
+DATA planes4<>+28(SB)/4, $0x0f0b0703
+GLOBL planes4<>(SB), RODATA|NOPTR, $32
+
+// func weave8AVX2(a *Shuffle)
+// Requires: AVX, AVX2
+TEXT ·weave8AVX2(SB), NOSPLIT, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ 24(AX), CX
+	MOVQ (AX), DX
+	MOVQ 96(AX), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ 72(AX), DI
+
+pair1:
+	MOVQ       CX, AX
+	VMOVDQU    (AX), Y0
+	VMOVDQU    (AX)(BX*1), Y1
+	VMOVDQU    (AX)(BX*2), Y2
+	VMOVDQU    (AX)(SI*1), Y3
+	LEAQ       (AX)(BX*4), AX
+	VMOVDQU    (AX), Y4
+	VMOVDQU    (AX)(BX*1), Y5
+	VMOVDQU    (AX)(BX*2), Y6
+	VMOVDQU    (AX)(SI*1), Y7
+	VPUNPCKLBW Y4, Y0, Y8
+	VPUNPCKHBW Y4, Y0, Y4
+	VPUNPCKLBW Y5, Y1, Y0
+	VPUNPCKHBW Y5, Y1, Y5
+	VPUNPCKLBW Y6, Y2, Y1
+	VPUNPCKHBW Y6, Y2, Y6
+	VPUNPCKLBW Y7, Y3, Y2
+	VPUNPCKHBW Y7, Y3, Y7
+	VPUNPCKLBW Y1, Y8, Y3
+	VPUNPCKHBW Y1, Y8, Y1
+	VPUNPCKLBW Y6, Y4, Y8
+	VPUNPCKHBW Y6, Y4, Y6
+	VPUNPCKLBW Y2, Y0, Y4
+	VPUNPCKHBW Y2, Y0, Y2
+	VPUNPCKLBW Y7, Y5, Y0
+	VPUNPCKHBW Y7, Y5, Y7
+	VPUNPCKLBW Y4, Y3, Y5
+	VPUNPCKHBW Y4, Y3, Y4
+	VPUNPCKLBW Y2, Y1, Y3
+	VPUNPCKHBW Y2, Y1, Y2
+	VPUNPCKLBW Y0, Y8, Y1
+	VPUNPCKHBW Y0, Y8, Y0
+	VPUNPCKLBW Y7, Y6, Y8
+	VPUNPCKHBW Y7, Y6, Y7
+	VPERM2I128 $0x20, Y4, Y5, Y9
+	VMOVDQU    Y9, (DX)
+	VPERM2I128 $0x20, Y2, Y3, Y9
+	VMOVDQU    Y9, 32(DX)
+	VPERM2I128 $0x20, Y0, Y1, Y9
+	VMOVDQU    Y9, 64(DX)
+	VPERM2I128 $0x20, Y7, Y8, Y9
+	VMOVDQU    Y9, 96(DX)
+	VPERM2I128 $0x31, Y4, Y5, Y9
+	VMOVDQU    Y9, 128(DX)
+	VPERM2I128 $0x31, Y2, Y3, Y9
+	VMOVDQU    Y9, 160(DX)
+	VPERM2I128 $0x31, Y0, Y1, Y9
+	VMOVDQU    Y9, 192(DX)
+	VPERM2I128 $0x31, Y7, Y8, Y9
+	VMOVDQU    Y9, 224(DX)
+	ADDQ       $0x20, CX
+	ADDQ       $0x00000100, DX
+	DECQ       DI
+	JNZ        pair1
+	VZEROUPPER
+	RET
+
+// func unweave8AVX2(a *Shuffle)
+// Requires: AVX, AVX2
+TEXT ·unweave8AVX2(SB), NOSPLIT, $0-8
+	MOVQ    a+0(FP), AX
+	MOVQ    24(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    88(AX), BX
+	LEAQ    (BX)(BX*2), SI
+	VMOVDQU planes8<>+0(SB), Y9
+	MOVQ    72(AX), DI
+
+pair1:
+	MOVQ        DX, AX
+	VMOVDQU     (CX), X0
+	VINSERTI128 $0x01, 128(CX), Y0, Y0
+	VPSHUFB     Y9, Y0, Y0
+	VMOVDQU     16(CX), X1
+	VINSERTI128 $0x01, 144(CX), Y1, Y1
+	VPSHUFB     Y9, Y1, Y1
+	VMOVDQU     32(CX), X2
+	VINSERTI128 $0x01, 160(CX), Y2, Y2
+	VPSHUFB     Y9, Y2, Y2
+	VMOVDQU     48(CX), X3
+	VINSERTI128 $0x01, 176(CX), Y3, Y3
+	VPSHUFB     Y9, Y3, Y3
+	VMOVDQU     64(CX), X4
+	VINSERTI128 $0x01, 192(CX), Y4, Y4
+	VPSHUFB     Y9, Y4, Y4
+	VMOVDQU     80(CX), X5
+	VINSERTI128 $0x01, 208(CX), Y5, Y5
+	VPSHUFB     Y9, Y5, Y5
+	VMOVDQU     96(CX), X6
+	VINSERTI128 $0x01, 224(CX), Y6, Y6
+	VPSHUFB     Y9, Y6, Y6
+	VMOVDQU     112(CX), X7
+	VINSERTI128 $0x01, 240(CX), Y7, Y7
+	VPSHUFB     Y9, Y7, Y7
+	VPUNPCKLWD  Y4, Y0, Y8
+	VPUNPCKHWD  Y4, Y0, Y4
+	VPUNPCKLWD  Y5, Y1, Y0
+	VPUNPCKHWD  Y5, Y1, Y5
+	VPUNPCKLWD  Y6, Y2, Y1
+	VPUNPCKHWD  Y6, Y2, Y6
+	VPUNPCKLWD  Y7, Y3, Y2
+	VPUNPCKHWD  Y7, Y3, Y7
+	VPUNPCKLWD  Y1, Y8, Y3
+	VPUNPCKHWD  Y1, Y8, Y1
+	VPUNPCKLWD  Y6, Y4, Y8
+	VPUNPCKHWD  Y6, Y4, Y6
+	VPUNPCKLWD  Y2, Y0, Y4
+	VPUNPCKHWD  Y2, Y0, Y2
+	VPUNPCKLWD  Y7, Y5, Y0
+	VPUNPCKHWD  Y7, Y5, Y7
+	VPUNPCKLWD  Y4, Y3, Y5
+	VPUNPCKHWD  Y4, Y3, Y4
+	VPUNPCKLWD  Y2, Y1, Y3
+	VPUNPCKHWD  Y2, Y1, Y2
+	VPUNPCKLWD  Y0, Y8, Y1
+	VPUNPCKHWD  Y0, Y8, Y0
+	VPUNPCKLWD  Y7, Y6, Y8
+	VPUNPCKHWD  Y7, Y6, Y7
+	VMOVDQU     Y5, (AX)
+	VMOVDQU     Y4, (AX)(BX*1)
+	VMOVDQU     Y3, (AX)(BX*2)
+	VMOVDQU     Y2, (AX)(SI*1)
+	LEAQ        (AX)(BX*4), AX
+	VMOVDQU     Y1, (AX)
+	VMOVDQU     Y0, (AX)(BX*1)
+	VMOVDQU     Y8, (AX)(BX*2)
+	VMOVDQU     Y7, (AX)(SI*1)
+	ADDQ        $0x20, DX
+	ADDQ        $0x00000100, CX
+	DECQ        DI
+	JNZ         pair1
+	VZEROUPPER
+	RET
+
+DATA planes8<>+0(SB)/4, $0x09010800
+DATA planes8<>+4(SB)/4, $0x0b030a02
+DATA planes8<>+8(SB)/4, $0x0d050c04
+DATA planes8<>+12(SB)/4, $0x0f070e06
+DATA planes8<>+16(SB)/4, $0x09010800
+DATA planes8<>+20(SB)/4, $0x0b030a02
+DATA planes8<>+24(SB)/4, $0x0d050c04
+DATA planes8<>+28(SB)/4, $0x0f070e06
+GLOBL planes8<>(SB), RODATA|NOPTR, $32
 
 // func multiplyDenseV1P1AVX2(a *Multiply)
 // Requires: AVX, AVX2

@@ -460,4 +460,14 @@ var avx512 = Tier{
 		shuffle15AVX2,
 		shuffle16AVX2,
 	},
+	weave: [2][2]func(*Shuffle){
+		{
+			weave4AVX2,
+			unweave4AVX2,
+		},
+		{
+			weave8AVX2,
+			unweave8AVX2,
+		},
+	},
 }

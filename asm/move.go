@@ -101,8 +101,17 @@ type Shuffle struct {
 // ShuffleInputs is the most vectors that a group can read.
 const ShuffleInputs = 16
 
-// Shuffle runs the kernel for groups that read that many vectors.
-func (t *Tier) Shuffle(a *Shuffle, inputs int) { t.shuffle[inputs-1](a) }
+// Shuffler returns the kernel for groups that read that many vectors.
+func (t *Tier) Shuffler(inputs int) func(*Shuffle) { return t.shuffle[inputs-1] }
+
+// Weaver returns a faster kernel for the shuffle from 4 or 8 planes of bytes to pixels with no gaps,
+// or with apart set for the way back.
+func (t *Tier) Weaver(planes int, apart bool) func(*Shuffle) {
+	if apart {
+		return t.weave[planes/8][1]
+	}
+	return t.weave[planes/8][0]
+}
 
 func shuffleGo(a *Shuffle, inputs int) {
 	for out := range a.Outputs {

@@ -18,7 +18,8 @@ type Tier struct {
 	finish     [scalings]func(*Finish)
 	copy       []func(*Copy) // see CopyClasses
 	interleave func(*Interleave)
-	transpose  [4]func(*Transpose) // by log2 of the element size
+	transpose  [4]func(*Transpose)  // by log2 of the element size
+	weave      [2][2]func(*Shuffle) // for 4 and 8 planes: together, and apart
 	shuffle    [ShuffleInputs]func(*Shuffle)
 }
 
@@ -49,5 +50,6 @@ func portable() *Tier {
 	for i := range t.shuffle {
 		t.shuffle[i] = func(a *Shuffle) { shuffleGo(a, i+1) }
 	}
+	t.weave = [2][2]func(*Shuffle){{t.shuffle[3], t.shuffle[3]}, {t.shuffle[7], t.shuffle[7]}}
 	return t
 }

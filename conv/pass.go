@@ -73,7 +73,7 @@ func (p *program) addPass(y, x axis) error {
 	if p.form == asm.Lanewise {
 		s.quads = newQuads(&s)
 	} else {
-		s.skipsRows = !p.wide && y.paddingShare() >= worthSkipping
+		s.skipsRows = !p.wide && y.paddingShare() >= float64(skipPermille)/1000
 	}
 	p.appendPass(s)
 	return nil

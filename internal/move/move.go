@@ -25,6 +25,7 @@ type Mover struct {
 	copy      asm.Copy
 	transpose asm.Transpose
 	shuffle   shuffler
+	bounce    [2][]byte
 }
 
 // Release drops the references to the memory last moved.
@@ -71,6 +72,11 @@ func (b *box) take(i int) Axis {
 	return a
 }
 
+// across returns the axis along which the source is contiguous, or -1.
+func (b *box) across(size int) int {
+	return slices.IndexFunc(b.list(), func(a Axis) bool { return a.Src == size })
+}
+
 // each calls do with the offsets of every position in the box.
 func (b *box) each(do func(dst, src int)) {
 	var index [MaxAxes]int
@@ -91,7 +97,7 @@ func (b *box) each(do func(dst, src int)) {
 func (m *Mover) Move(dst, src []byte, size int, axes ...Axis) {
 	var b box
 	b.set(axes)
-	if m.shuffled(dst, src, size, &b) {
+	if m.transposed(dst, src, size, &b) || m.shuffled(dst, src, size, &b) {
 		return
 	}
 	for i, a := range b.list() {
@@ -105,12 +111,9 @@ func (m *Mover) Move(dst, src []byte, size int, axes ...Axis) {
 	if a := b.axes[0]; b.n > 0 && a.Dst == size && a.Src == size {
 		size *= b.take(0).Count
 	}
-	across := slices.IndexFunc(b.list(), func(a Axis) bool { return a.Src == size })
-	if across > 0 && b.axes[0].Dst == size && size <= 8 && size&(size-1) == 0 && min(b.axes[0].Count, b.axes[across].Count)*size >= 16 {
-		m.transposed(dst, src, size, b.take(across), b.take(0), &b)
-		return
+	if !m.transposed(dst, src, size, &b) {
+		m.copied(dst, src, size, b.across(size), &b)
 	}
-	m.copied(dst, src, size, across, &b)
 }
 
 var zeros [1024]byte
@@ -152,25 +155,6 @@ func (m *Mover) copied(dst, src []byte, size, across int, b *box) {
 		for col := 0; col < cols.Count; col += width {
 			a.Dst, a.Src, a.Cols = dst[d+col*cols.Dst:], src[s+col*cols.Src:], min(width, cols.Count-col)
 			m.Tier.Copy(a)
-		}
-	})
-}
-
-// transposed moves a matrix whose source is contiguous along cols, and its destination along rows.
-func (m *Mover) transposed(dst, src []byte, size int, cols, rows Axis, outer *box) {
-	width := min(strip, cols.Count)
-	if rows.Count*size <= 16 {
-		width = cols.Count
-	}
-	a := &m.transpose
-	*a = asm.Transpose{Rows: rows.Count, DstRow: cols.Dst, SrcRow: rows.Src}
-	outer.each(func(d, s int) {
-		for col := 0; col < cols.Count; col += a.Cols {
-			if a.Cols = cols.Count - col; a.Cols >= width+16 {
-				a.Cols = width
-			}
-			a.Dst, a.Src = dst[d+col*cols.Dst:], src[s+col*size:]
-			m.Tier.Transpose(a, size)
 		}
 	})
 }

@@ -91,6 +91,10 @@ func (m *Mover) shuffleMatrix(dst, src []byte, size int, narrow, long Axis, oute
 		Table: m.shuffle.table[:], Outputs: to.vectors(),
 		DstVector: dstVector, SrcVector: srcVector, DstGroup: dstGroup, SrcGroup: srcGroup,
 	}
+	kernel := m.Tier.Shuffler(from.vectors())
+	if n := narrow.Count; size == 1 && (n == 4 || n == 8) && to.pitch*from.pitch == 0 && to.pitch+from.pitch == n {
+		kernel = m.Tier.Weaver(n, to.pitch == 0)
+	}
 	pair := 2 * vector / size
 	outer.each(func(d, s int) {
 		count := long.Count
@@ -105,10 +109,10 @@ func (m *Mover) shuffleMatrix(dst, src []byte, size int, narrow, long Axis, oute
 			}
 		}
 		a.Dst, a.Src, a.Pairs = dst[d:], src[s:], count/pair
-		m.Tier.Shuffle(a, from.vectors())
+		kernel(a)
 		if last := count - pair; count%pair != 0 {
 			a.Dst, a.Src, a.Pairs = dst[d+last*long.Dst:], src[s+last*long.Src:], 1
-			m.Tier.Shuffle(a, from.vectors())
+			kernel(a)
 		}
 	})
 	return true

@@ -1,0 +1,210 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/saffron/saffron/asm"
+)
+
+// zip alternates the elements of a and b within each 16 bytes, into first and second.
+func (g *generator) zip(size int, a, b, first, second vector) {
+	map[int]func(...Op){1: g.VPUNPCKLBW, 2: g.VPUNPCKLWD, 4: g.VPUNPCKLDQ}[size](b, a, first)
+	map[int]func(...Op){1: g.VPUNPCKHBW, 2: g.VPUNPCKHWD, 4: g.VPUNPCKHDQ}[size](b, a, second)
+}
+
+// zipAll alternates the elements of a power of two of registers within each 16 bytes. It returns the
+// registers that hold the result, in order, which may include spare.
+func (g *generator) zipAll(size int, rows []vector, spare vector) []vector {
+	for half := len(rows) / 2; half > 0; half /= 2 {
+		var zipped []vector
+		for i, a := range rows[:len(rows)/2] {
+			b := rows[len(rows)/2+i]
+			g.zip(size, a, b, spare, b)
+			zipped, spare = append(zipped, spare, b), a
+		}
+		rows = zipped
+	}
+	return rows
+}
+
+// transpose works on squares of 16 bytes a side, with the upper rows in the low halves of the
+// registers and the lower rows in the high ones.
+func (g *generator) transpose(size int) {
+	side := 16 / size
+	rows, spare := g.newVectors(side/2), g.newVector()
+	src, dst := g.newLines(g.arg("SrcRow")), g.newLines(g.arg("DstRow"))
+	lastRow, lastCol := g.load(g.arg("Rows")), g.load(g.arg("Cols"))
+	g.SUBQ(U8(side), lastRow)
+	g.SUBQ(U8(side), lastCol)
+	g.cover(lastRow, side, func(row reg.Register) {
+		srcStart, dstStart := g.load(row), g.load(g.arg("Dst"))
+		g.IMULQ(src.stride, srcStart)
+		g.ADDQ(g.arg("Src"), srcStart)
+		g.LEAQ(Mem{Base: dstStart, Index: row, Scale: uint8(size)}, dstStart)
+		g.cover(lastCol, side, func(col reg.Register) {
+			g.LEAQ(Mem{Base: srcStart, Index: col, Scale: uint8(size)}, src.at)
+			g.MOVQ(col, dst.at)
+			g.IMULQ(dst.stride, dst.at)
+			g.ADDQ(dstStart, dst.at)
+			for i := range side {
+				if v := rows[i%len(rows)]; i < len(rows) {
+					g.move(src.line(i), low(v))
+				} else {
+					g.VINSERTI128(U8(1), src.line(i), v, v)
+				}
+			}
+			for i, v := range g.zipAll(size, rows, spare) {
+				g.VPERMQ(U8(0xd8), v, v)
+				g.storeQuarter(0, v, dst.line(2*i))
+				g.storeQuarter(1, v, dst.line(2*i+1))
+			}
+		})
+	})
+}
+
+// lines addresses evenly spaced lines, with one addition for every four.
+type lines struct {
+	*generator
+	at, stride, triple reg.Register
+}
+
+func (g *generator) newLines(stride Mem) lines {
+	l := lines{g, g.GP64(), g.load(stride), g.GP64()}
+	g.LEAQ(Mem{Base: l.stride, Index: l.stride, Scale: 2}, l.triple)
+	return l
+}
+
+// line returns the address of line i. It must be called once for each i, counting from 0.
+func (l lines) line(i int) Mem {
+	if i > 0 && i%4 == 0 {
+		l.LEAQ(Mem{Base: l.at, Index: l.stride, Scale: 4}, l.at)
+	}
+	return []Mem{{Base: l.at}, {Base: l.at, Index: l.stride, Scale: 1}, {Base: l.at, Index: l.stride, Scale: 2}, {Base: l.at, Index: l.triple, Scale: 1}}[i%4]
+}
+
+// weave is the shuffle from n planes of bytes to pixels of n bytes, or with apart set the way back.
+func (g *generator) weave(n int, apart bool) {
+	rows, spare, order := g.newVectors(n), g.newVector(), g.newVector()
+	planes, pixels := g.load(g.arg("Src")), g.load(g.arg("Dst"))
+	plane := g.newLines(g.arg(map[bool]string{false: "SrcVector", true: "DstVector"}[apart]))
+	if apart {
+		planes, pixels = pixels, planes
+		words := make([]uint32, 4) // each vector's bytes, plane by plane
+		for i := range 16 {
+			words[i/4] |= uint32(i%(16/n)*n+i/(16/n)) << (i % 4 * 8)
+		}
+		g.move(g.constant(fmt.Sprint("planes", n), words...), order)
+	}
+	g.repeat("pair", g.arg("Pairs"), func() {
+		g.MOVQ(planes, plane.at)
+		if apart {
+			for i, v := range rows {
+				g.move(Mem{Base: pixels, Disp: 16 * i}, low(v))
+				g.VINSERTI128(U8(1), Mem{Base: pixels, Disp: 16 * (n + i)}, v, v)
+				g.VPSHUFB(order, v, v)
+			}
+			for i, v := range g.zipAll(16/n, rows, spare) {
+				g.move(v, plane.line(i))
+			}
+		} else {
+			for i, v := range rows {
+				g.move(plane.line(i), v)
+			}
+			g.storeZipped(rows, spare, order, pixels)
+		}
+		g.ADDQ(U8(g.bytes), planes)
+		g.ADDQ(U32(n*g.bytes), pixels)
+	})
+}
+
+// shuffle holds one group in the low halves of the registers and the next in the high ones.
+func (g *generator) shuffle(inputs int) {
+	out, part := g.newVector(), g.newVector()
+	held := g.newVectors(min(inputs, g.registers-g.used))
+	src, dst := g.load(g.arg("Src")), g.load(g.arg("Dst"))
+	srcVector, dstVector := g.load(g.arg("SrcVector")), g.load(g.arg("DstVector"))
+	srcGroup, dstGroup := g.load(g.arg("SrcGroup")), g.load(g.arg("DstGroup"))
+	fetch := func(from reg.Register, v vector) {
+		g.move(Mem{Base: from}, low(v))
+		g.VINSERTI128(U8(1), Mem{Base: from, Index: srcGroup, Scale: 1}, v, v)
+		g.ADDQ(srcVector, from)
+	}
+	g.repeat("pair", g.arg("Pairs"), func() {
+		from, to, table := g.load(src), g.load(dst), g.load(g.arg("Table"))
+		for _, v := range held {
+			fetch(from, v)
+		}
+		g.repeat("output", g.arg("Outputs"), func() {
+			g.VPSHUFB(Mem{Base: table}, held[0], out)
+			var rest reg.Register // the inputs that have no register are loaded for each output
+			if inputs > len(held) {
+				rest = g.load(from)
+			}
+			for i := 1; i < inputs; i++ {
+				v := part
+				if i < len(held) {
+					v = held[i]
+				} else {
+					fetch(rest, part)
+				}
+				g.VPSHUFB(Mem{Base: table, Disp: i * g.bytes}, v, part)
+				g.or(part, out, out)
+			}
+			g.storeQuarter(0, out, Mem{Base: to})
+			g.storeQuarter(1, out, Mem{Base: to, Index: dstGroup, Scale: 1})
+			g.ADDQ(U32(inputs*g.bytes), table)
+			g.ADDQ(dstVector, to)
+		})
+		g.LEAQ(Mem{Base: src, Index: srcGroup, Scale: 2}, src)
+		g.LEAQ(Mem{Base: dst, Index: dstGroup, Scale: 2}, dst)
+	})
+}
+
+// interleaveKernel emits the interleave kernel, and returns its entry in the table.
+func (g *generator) interleaveKernel() string {
+	return "interleave: " + g.kernel("interleave", asm.Interleave{}, g.interleave) + ",\n"
+}
+
+// storeZipped alternates the bytes of whole registers, which zip does only within each 16. At 512 bits
+// the caller makes up for that with a VPERMD of each input. At 256, a VPERM2I128 for each output is faster
+// on AMD CPUs.
+func (g *generator) storeZipped(rows []vector, spare, temp vector, dst reg.Register) {
+	zipped, half := g.zipAll(1, rows, spare), len(rows)/2
+	for i, v := range zipped {
+		if !g.evex() {
+			g.VPERM2I128(U8(0x20+i/half*0x11), zipped[i%half*2+1], zipped[i%half*2], temp)
+			v = temp
+		}
+		g.move(v, Mem{Base: dst, Disp: i * g.bytes})
+	}
+}
+
+func (g *generator) interleave() {
+	values, spare, temp := g.newVectors(4), g.newVector(), g.newVector()
+	if g.evex() {
+		g.move(g.packOrder(), temp)
+	}
+	var streams [4]reg.Register
+	for j := range streams {
+		streams[j] = g.load(g.arg("Src"))
+		g.ADDQ(g.arg("Streams").Offset(8*j), streams[j])
+	}
+	dst, length, at := g.load(g.arg("Dst")), g.load(g.arg("Length")), g.GP64()
+	g.XORQ(at, at)
+	top := g.hot("vector")
+	for j, v := range values {
+		if from := (Mem{Base: streams[j], Index: at, Scale: 1}); g.evex() {
+			g.VPERMD(from, temp, v)
+		} else {
+			g.move(from, v)
+		}
+	}
+	g.storeZipped(values, spare, temp, dst)
+	g.ADDQ(U32(4*g.bytes), dst)
+	g.ADDQ(U8(g.bytes), at)
+	g.CMPQ(at, length)
+	g.JLT(top)
+}
