@@ -104,16 +104,28 @@ func shuffle15AVX2(a *Shuffle)
 func shuffle16AVX2(a *Shuffle)
 
 //go:noescape
-func weave4AVX2(a *Shuffle)
+func weave2Of8AVX2(a *Weave)
 
 //go:noescape
-func unweave4AVX2(a *Shuffle)
+func unweave2Of8AVX2(a *Weave)
 
 //go:noescape
-func weave8AVX2(a *Shuffle)
+func weave4Of1AVX2(a *Weave)
 
 //go:noescape
-func unweave8AVX2(a *Shuffle)
+func unweave4Of1AVX2(a *Weave)
+
+//go:noescape
+func weave4Of4AVX2(a *Weave)
+
+//go:noescape
+func unweave4Of4AVX2(a *Weave)
+
+//go:noescape
+func weave8Of1AVX2(a *Weave)
+
+//go:noescape
+func unweave8Of1AVX2(a *Weave)
 
 //go:noescape
 func multiplyDenseV1P1AVX2(a *Multiply)
@@ -186,6 +198,9 @@ func multiplyLanewiseV1P7AVX2(a *Multiply)
 
 //go:noescape
 func multiplyLanewiseV1P8AVX2(a *Multiply)
+
+//go:noescape
+func flipAVX2(a *Flip)
 
 //go:noescape
 func sweepUint8Stride1AVX2(a *Sweep)
@@ -263,6 +278,7 @@ var avx2 = Tier{
 			},
 		},
 	},
+	flip: flipAVX2,
 	sweep: [2][2]func(*Sweep){
 		{
 			sweepUint8Stride1AVX2,
@@ -321,14 +337,10 @@ var avx2 = Tier{
 		shuffle15AVX2,
 		shuffle16AVX2,
 	},
-	weave: [2][2]func(*Shuffle){
-		{
-			weave4AVX2,
-			unweave4AVX2,
-		},
-		{
-			weave8AVX2,
-			unweave8AVX2,
-		},
+	weave: []weaver{
+		{2, 8, weave2Of8AVX2, unweave2Of8AVX2},
+		{4, 1, weave4Of1AVX2, unweave4Of1AVX2},
+		{4, 4, weave4Of4AVX2, unweave4Of4AVX2},
+		{8, 1, weave8Of1AVX2, unweave8Of1AVX2},
 	},
 }

@@ -495,88 +495,103 @@ cover2:
 	XORQ  R14, R14
 
 cover4:
-	LEAQ         (R12)(R14*1), CX
-	MOVQ         R14, SI
-	IMULQ        DI, SI
-	ADDQ         R13, SI
-	VMOVDQU      (CX), X0
-	VMOVDQU      (CX)(DX*1), X1
-	VMOVDQU      (CX)(DX*2), X2
-	VMOVDQU      (CX)(BX*1), X3
-	LEAQ         (CX)(DX*4), CX
-	VMOVDQU      (CX), X4
-	VMOVDQU      (CX)(DX*1), X5
-	VMOVDQU      (CX)(DX*2), X6
-	VMOVDQU      (CX)(BX*1), X7
-	LEAQ         (CX)(DX*4), CX
-	VINSERTI128  $0x01, (CX), Y0, Y0
-	VINSERTI128  $0x01, (CX)(DX*1), Y1, Y1
-	VINSERTI128  $0x01, (CX)(DX*2), Y2, Y2
-	VINSERTI128  $0x01, (CX)(BX*1), Y3, Y3
-	LEAQ         (CX)(DX*4), CX
-	VINSERTI128  $0x01, (CX), Y4, Y4
-	VINSERTI128  $0x01, (CX)(DX*1), Y5, Y5
-	VINSERTI128  $0x01, (CX)(DX*2), Y6, Y6
-	VINSERTI128  $0x01, (CX)(BX*1), Y7, Y7
-	VPUNPCKLBW   Y4, Y0, Y8
-	VPUNPCKHBW   Y4, Y0, Y4
-	VPUNPCKLBW   Y5, Y1, Y0
-	VPUNPCKHBW   Y5, Y1, Y5
-	VPUNPCKLBW   Y6, Y2, Y1
-	VPUNPCKHBW   Y6, Y2, Y6
-	VPUNPCKLBW   Y7, Y3, Y2
-	VPUNPCKHBW   Y7, Y3, Y7
-	VPUNPCKLBW   Y1, Y8, Y3
-	VPUNPCKHBW   Y1, Y8, Y1
-	VPUNPCKLBW   Y6, Y4, Y8
-	VPUNPCKHBW   Y6, Y4, Y6
-	VPUNPCKLBW   Y2, Y0, Y4
-	VPUNPCKHBW   Y2, Y0, Y2
-	VPUNPCKLBW   Y7, Y5, Y0
-	VPUNPCKHBW   Y7, Y5, Y7
-	VPUNPCKLBW   Y4, Y3, Y5
-	VPUNPCKHBW   Y4, Y3, Y4
-	VPUNPCKLBW   Y2, Y1, Y3
-	VPUNPCKHBW   Y2, Y1, Y2
-	VPUNPCKLBW   Y0, Y8, Y1
-	VPUNPCKHBW   Y0, Y8, Y0
-	VPUNPCKLBW   Y7, Y6, Y8
-	VPUNPCKHBW   Y7, Y6, Y7
-	VPERMQ       $0xd8, Y5, Y5
+	LEAQ        (R12)(R14*1), CX
+	MOVQ        R14, SI
+	IMULQ       DI, SI
+	ADDQ        R13, SI
+	VMOVDQU     (CX), X0
+	VMOVDQU     (CX)(DX*1), X1
+	VMOVDQU     (CX)(DX*2), X2
+	VMOVDQU     (CX)(BX*1), X3
+	LEAQ        (CX)(DX*4), CX
+	VMOVDQU     (CX), X4
+	VMOVDQU     (CX)(DX*1), X5
+	VMOVDQU     (CX)(DX*2), X6
+	VMOVDQU     (CX)(BX*1), X7
+	LEAQ        (CX)(DX*4), CX
+	VINSERTI128 $0x01, (CX), Y0, Y0
+	VINSERTI128 $0x01, (CX)(DX*1), Y1, Y1
+	VINSERTI128 $0x01, (CX)(DX*2), Y2, Y2
+	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
+	LEAQ        (CX)(DX*4), CX
+	VINSERTI128 $0x01, (CX), Y4, Y4
+	VINSERTI128 $0x01, (CX)(DX*1), Y5, Y5
+	VINSERTI128 $0x01, (CX)(DX*2), Y6, Y6
+	VINSERTI128 $0x01, (CX)(BX*1), Y7, Y7
+	VPUNPCKLBW  Y4, Y0, Y8
+	VPUNPCKHBW  Y4, Y0, Y4
+	VPUNPCKLBW  Y5, Y1, Y0
+	VPUNPCKHBW  Y5, Y1, Y5
+	VPUNPCKLBW  Y6, Y2, Y1
+	VPUNPCKHBW  Y6, Y2, Y6
+	VPUNPCKLBW  Y7, Y3, Y2
+	VPUNPCKHBW  Y7, Y3, Y7
+	VPUNPCKLBW  Y1, Y8, Y3
+	VPUNPCKHBW  Y1, Y8, Y1
+	VPUNPCKLBW  Y6, Y4, Y8
+	VPUNPCKHBW  Y6, Y4, Y6
+	VPUNPCKLBW  Y2, Y0, Y4
+	VPUNPCKHBW  Y2, Y0, Y2
+	VPUNPCKLBW  Y7, Y5, Y0
+	VPUNPCKHBW  Y7, Y5, Y7
+	VPUNPCKLBW  Y4, Y3, Y5
+	VPUNPCKHBW  Y4, Y3, Y4
+	VPUNPCKLBW  Y2, Y1, Y3
+	VPUNPCKHBW  Y2, Y1, Y2
+	VPUNPCKLBW  Y0, Y8, Y1
+	VPUNPCKHBW  Y0, Y8, Y0
+	VPUNPCKLBW  Y7, Y6, Y8
+	VPUNPCKHBW  Y7, Y6, Y7
+	VPERMQ      $0xd8, Y5, Y5
+	VPERMQ      $0xd8, Y4, Y4
+	VPERMQ      $0xd8, Y3, Y3
+	VPERMQ      $0xd8, Y2, Y2
+	VPERMQ      $0xd8, Y1, Y1
+	VPERMQ      $0xd8, Y0, Y0
+	VPERMQ      $0xd8, Y8, Y8
+	VPERMQ      $0xd8, Y7, Y7
+	CMPQ        DI, $0x10
+	JNE         apart5
+	VMOVDQU     Y5, (SI)
+	VMOVDQU     Y4, 32(SI)
+	VMOVDQU     Y3, 64(SI)
+	VMOVDQU     Y2, 96(SI)
+	VMOVDQU     Y1, 128(SI)
+	VMOVDQU     Y0, 160(SI)
+	VMOVDQU     Y8, 192(SI)
+	VMOVDQU     Y7, 224(SI)
+	JMP         done6
+
+apart5:
 	VMOVDQU      X5, (SI)
 	VEXTRACTI128 $0x01, Y5, (SI)(DI*1)
-	VPERMQ       $0xd8, Y4, Y4
 	VMOVDQU      X4, (SI)(DI*2)
 	VEXTRACTI128 $0x01, Y4, (SI)(R8*1)
-	VPERMQ       $0xd8, Y3, Y3
 	LEAQ         (SI)(DI*4), SI
 	VMOVDQU      X3, (SI)
 	VEXTRACTI128 $0x01, Y3, (SI)(DI*1)
-	VPERMQ       $0xd8, Y2, Y2
 	VMOVDQU      X2, (SI)(DI*2)
 	VEXTRACTI128 $0x01, Y2, (SI)(R8*1)
-	VPERMQ       $0xd8, Y1, Y1
 	LEAQ         (SI)(DI*4), SI
 	VMOVDQU      X1, (SI)
 	VEXTRACTI128 $0x01, Y1, (SI)(DI*1)
-	VPERMQ       $0xd8, Y0, Y0
 	VMOVDQU      X0, (SI)(DI*2)
 	VEXTRACTI128 $0x01, Y0, (SI)(R8*1)
-	VPERMQ       $0xd8, Y8, Y8
 	LEAQ         (SI)(DI*4), SI
 	VMOVDQU      X8, (SI)
 	VEXTRACTI128 $0x01, Y8, (SI)(DI*1)
-	VPERMQ       $0xd8, Y7, Y7
 	VMOVDQU      X7, (SI)(DI*2)
 	VEXTRACTI128 $0x01, Y7, (SI)(R8*1)
-	ADDQ         $0x10, R14
-	CMPQ         R14, R10
-	JLE          cover4
-	SUBQ         $0x10, R14
-	CMPQ         R14, R10
-	JEQ          done3
-	MOVQ         R10, R14
-	JMP          cover4
+
+done6:
+	ADDQ $0x10, R14
+	CMPQ R14, R10
+	JLE  cover4
+	SUBQ $0x10, R14
+	CMPQ R14, R10
+	JEQ  done3
+	MOVQ R10, R14
+	JMP  cover4
 
 done3:
 	ADDQ $0x10, R11
@@ -615,48 +630,59 @@ cover2:
 	XORQ  R14, R14
 
 cover4:
-	LEAQ         (R12)(R14*2), CX
-	MOVQ         R14, SI
-	IMULQ        DI, SI
-	ADDQ         R13, SI
-	VMOVDQU      (CX), X0
-	VMOVDQU      (CX)(DX*1), X1
-	VMOVDQU      (CX)(DX*2), X2
-	VMOVDQU      (CX)(BX*1), X3
-	LEAQ         (CX)(DX*4), CX
-	VINSERTI128  $0x01, (CX), Y0, Y0
-	VINSERTI128  $0x01, (CX)(DX*1), Y1, Y1
-	VINSERTI128  $0x01, (CX)(DX*2), Y2, Y2
-	VINSERTI128  $0x01, (CX)(BX*1), Y3, Y3
-	VPUNPCKLWD   Y2, Y0, Y4
-	VPUNPCKHWD   Y2, Y0, Y2
-	VPUNPCKLWD   Y3, Y1, Y0
-	VPUNPCKHWD   Y3, Y1, Y3
-	VPUNPCKLWD   Y0, Y4, Y1
-	VPUNPCKHWD   Y0, Y4, Y0
-	VPUNPCKLWD   Y3, Y2, Y4
-	VPUNPCKHWD   Y3, Y2, Y3
-	VPERMQ       $0xd8, Y1, Y1
+	LEAQ        (R12)(R14*2), CX
+	MOVQ        R14, SI
+	IMULQ       DI, SI
+	ADDQ        R13, SI
+	VMOVDQU     (CX), X0
+	VMOVDQU     (CX)(DX*1), X1
+	VMOVDQU     (CX)(DX*2), X2
+	VMOVDQU     (CX)(BX*1), X3
+	LEAQ        (CX)(DX*4), CX
+	VINSERTI128 $0x01, (CX), Y0, Y0
+	VINSERTI128 $0x01, (CX)(DX*1), Y1, Y1
+	VINSERTI128 $0x01, (CX)(DX*2), Y2, Y2
+	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
+	VPUNPCKLWD  Y2, Y0, Y4
+	VPUNPCKHWD  Y2, Y0, Y2
+	VPUNPCKLWD  Y3, Y1, Y0
+	VPUNPCKHWD  Y3, Y1, Y3
+	VPUNPCKLWD  Y0, Y4, Y1
+	VPUNPCKHWD  Y0, Y4, Y0
+	VPUNPCKLWD  Y3, Y2, Y4
+	VPUNPCKHWD  Y3, Y2, Y3
+	VPERMQ      $0xd8, Y1, Y1
+	VPERMQ      $0xd8, Y0, Y0
+	VPERMQ      $0xd8, Y4, Y4
+	VPERMQ      $0xd8, Y3, Y3
+	CMPQ        DI, $0x10
+	JNE         apart5
+	VMOVDQU     Y1, (SI)
+	VMOVDQU     Y0, 32(SI)
+	VMOVDQU     Y4, 64(SI)
+	VMOVDQU     Y3, 96(SI)
+	JMP         done6
+
+apart5:
 	VMOVDQU      X1, (SI)
 	VEXTRACTI128 $0x01, Y1, (SI)(DI*1)
-	VPERMQ       $0xd8, Y0, Y0
 	VMOVDQU      X0, (SI)(DI*2)
 	VEXTRACTI128 $0x01, Y0, (SI)(R8*1)
-	VPERMQ       $0xd8, Y4, Y4
 	LEAQ         (SI)(DI*4), SI
 	VMOVDQU      X4, (SI)
 	VEXTRACTI128 $0x01, Y4, (SI)(DI*1)
-	VPERMQ       $0xd8, Y3, Y3
 	VMOVDQU      X3, (SI)(DI*2)
 	VEXTRACTI128 $0x01, Y3, (SI)(R8*1)
-	ADDQ         $0x08, R14
-	CMPQ         R14, R10
-	JLE          cover4
-	SUBQ         $0x08, R14
-	CMPQ         R14, R10
-	JEQ          done3
-	MOVQ         R10, R14
-	JMP          cover4
+
+done6:
+	ADDQ $0x08, R14
+	CMPQ R14, R10
+	JLE  cover4
+	SUBQ $0x08, R14
+	CMPQ R14, R10
+	JEQ  done3
+	MOVQ R10, R14
+	JMP  cover4
 
 done3:
 	ADDQ $0x08, R11
@@ -695,30 +721,39 @@ cover2:
 	XORQ  R14, R14
 
 cover4:
-	LEAQ         (R12)(R14*4), CX
-	MOVQ         R14, SI
-	IMULQ        DI, SI
-	ADDQ         R13, SI
-	VMOVDQU      (CX), X0
-	VMOVDQU      (CX)(DX*1), X1
-	VINSERTI128  $0x01, (CX)(DX*2), Y0, Y0
-	VINSERTI128  $0x01, (CX)(BX*1), Y1, Y1
-	VPUNPCKLDQ   Y1, Y0, Y2
-	VPUNPCKHDQ   Y1, Y0, Y1
-	VPERMQ       $0xd8, Y2, Y2
+	LEAQ        (R12)(R14*4), CX
+	MOVQ        R14, SI
+	IMULQ       DI, SI
+	ADDQ        R13, SI
+	VMOVDQU     (CX), X0
+	VMOVDQU     (CX)(DX*1), X1
+	VINSERTI128 $0x01, (CX)(DX*2), Y0, Y0
+	VINSERTI128 $0x01, (CX)(BX*1), Y1, Y1
+	VPUNPCKLDQ  Y1, Y0, Y2
+	VPUNPCKHDQ  Y1, Y0, Y1
+	VPERMQ      $0xd8, Y2, Y2
+	VPERMQ      $0xd8, Y1, Y1
+	CMPQ        DI, $0x10
+	JNE         apart5
+	VMOVDQU     Y2, (SI)
+	VMOVDQU     Y1, 32(SI)
+	JMP         done6
+
+apart5:
 	VMOVDQU      X2, (SI)
 	VEXTRACTI128 $0x01, Y2, (SI)(DI*1)
-	VPERMQ       $0xd8, Y1, Y1
 	VMOVDQU      X1, (SI)(DI*2)
 	VEXTRACTI128 $0x01, Y1, (SI)(R8*1)
-	ADDQ         $0x04, R14
-	CMPQ         R14, R10
-	JLE          cover4
-	SUBQ         $0x04, R14
-	CMPQ         R14, R10
-	JEQ          done3
-	MOVQ         R10, R14
-	JMP          cover4
+
+done6:
+	ADDQ $0x04, R14
+	CMPQ R14, R10
+	JLE  cover4
+	SUBQ $0x04, R14
+	CMPQ R14, R10
+	JEQ  done3
+	MOVQ R10, R14
+	JMP  cover4
 
 done3:
 	ADDQ $0x04, R11
@@ -757,23 +792,31 @@ cover2:
 	XORQ  R12, R12
 
 cover4:
-	LEAQ         (R10)(R12*8), CX
-	MOVQ         R12, BX
-	IMULQ        SI, BX
-	ADDQ         R11, BX
-	VMOVDQU      (CX), X0
-	VINSERTI128  $0x01, (CX)(DX*1), Y0, Y0
-	VPERMQ       $0xd8, Y0, Y0
+	LEAQ        (R10)(R12*8), CX
+	MOVQ        R12, BX
+	IMULQ       SI, BX
+	ADDQ        R11, BX
+	VMOVDQU     (CX), X0
+	VINSERTI128 $0x01, (CX)(DX*1), Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	CMPQ        SI, $0x10
+	JNE         apart5
+	VMOVDQU     Y0, (BX)
+	JMP         done6
+
+apart5:
 	VMOVDQU      X0, (BX)
 	VEXTRACTI128 $0x01, Y0, (BX)(SI*1)
-	ADDQ         $0x02, R12
-	CMPQ         R12, R8
-	JLE          cover4
-	SUBQ         $0x02, R12
-	CMPQ         R12, R8
-	JEQ          done3
-	MOVQ         R8, R12
-	JMP          cover4
+
+done6:
+	ADDQ $0x02, R12
+	CMPQ R12, R8
+	JLE  cover4
+	SUBQ $0x02, R12
+	CMPQ R12, R8
+	JEQ  done3
+	MOVQ R8, R12
+	JMP  cover4
 
 done3:
 	ADDQ $0x02, R9
@@ -1967,17 +2010,82 @@ output2:
 	VZEROUPPER
 	RET
 
-// func weave4AVX2(a *Shuffle)
+// func weave2Of8AVX2(a *Weave)
 // Requires: AVX, AVX2
-TEXT ·weave4AVX2(SB), NOSPLIT, $0-8
+TEXT ·weave2Of8AVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
-	MOVQ 24(AX), CX
-	MOVQ (AX), DX
-	MOVQ 96(AX), BX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
 	LEAQ (BX)(BX*2), SI
-	MOVQ 72(AX), DI
+	MOVQ 56(AX), SI
 
-pair1:
+unit1:
+	MOVQ        CX, AX
+	VMOVDQU     (AX), Y0
+	VMOVDQU     (AX)(BX*1), Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y1
+	VPERM2I128  $0x20, Y1, Y2, Y3
+	VMOVDQU     Y3, (DX)
+	VPERM2I128  $0x31, Y1, Y2, Y3
+	VMOVDQU     Y3, 32(DX)
+	ADDQ        $0x20, CX
+	ADDQ        $0x00000040, DX
+	DECQ        SI
+	JNZ         unit1
+	VZEROUPPER
+	RET
+
+// func unweave2Of8AVX2(a *Weave)
+// Requires: AVX, AVX2
+TEXT ·unweave2Of8AVX2(SB), NOSPLIT, $0-8
+	MOVQ    a+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	LEAQ    (BX)(BX*2), SI
+	VMOVDQU planes2Of8<>+0(SB), Y3
+	MOVQ    56(AX), SI
+
+unit1:
+	MOVQ        CX, AX
+	VMOVDQU     (DX), X0
+	VINSERTI128 $0x01, 32(DX), Y0, Y0
+	VMOVDQU     16(DX), X1
+	VINSERTI128 $0x01, 48(DX), Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y1
+	VMOVDQU     Y2, (AX)
+	VMOVDQU     Y1, (AX)(BX*1)
+	ADDQ        $0x20, CX
+	ADDQ        $0x00000040, DX
+	DECQ        SI
+	JNZ         unit1
+	VZEROUPPER
+	RET
+
+DATA planes2Of8<>+0(SB)/4, $0x03020100
+DATA planes2Of8<>+4(SB)/4, $0x07060504
+DATA planes2Of8<>+8(SB)/4, $0x0b0a0908
+DATA planes2Of8<>+12(SB)/4, $0x0f0e0d0c
+DATA planes2Of8<>+16(SB)/4, $0x03020100
+DATA planes2Of8<>+20(SB)/4, $0x07060504
+DATA planes2Of8<>+24(SB)/4, $0x0b0a0908
+DATA planes2Of8<>+28(SB)/4, $0x0f0e0d0c
+GLOBL planes2Of8<>(SB), RODATA|NOPTR, $32
+
+// func weave4Of1AVX2(a *Weave)
+// Requires: AVX, AVX2
+TEXT ·weave4Of1AVX2(SB), NOSPLIT, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ 56(AX), DI
+
+unit1:
 	MOVQ       CX, AX
 	VMOVDQU    (AX), Y0
 	VMOVDQU    (AX)(BX*1), Y1
@@ -2002,34 +2110,34 @@ pair1:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000080, DX
 	DECQ       DI
-	JNZ        pair1
+	JNZ        unit1
 	VZEROUPPER
 	RET
 
-// func unweave4AVX2(a *Shuffle)
+// func unweave4Of1AVX2(a *Weave)
 // Requires: AVX, AVX2
-TEXT ·unweave4AVX2(SB), NOSPLIT, $0-8
+TEXT ·unweave4Of1AVX2(SB), NOSPLIT, $0-8
 	MOVQ    a+0(FP), AX
-	MOVQ    24(AX), CX
-	MOVQ    (AX), DX
-	MOVQ    88(AX), BX
+	MOVQ    (AX), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
 	LEAQ    (BX)(BX*2), SI
-	VMOVDQU planes4<>+0(SB), Y5
-	MOVQ    72(AX), DI
+	VMOVDQU planes4Of1<>+0(SB), Y5
+	MOVQ    56(AX), DI
 
-pair1:
-	MOVQ        DX, AX
-	VMOVDQU     (CX), X0
-	VINSERTI128 $0x01, 64(CX), Y0, Y0
+unit1:
+	MOVQ        CX, AX
+	VMOVDQU     (DX), X0
+	VINSERTI128 $0x01, 64(DX), Y0, Y0
 	VPSHUFB     Y5, Y0, Y0
-	VMOVDQU     16(CX), X1
-	VINSERTI128 $0x01, 80(CX), Y1, Y1
+	VMOVDQU     16(DX), X1
+	VINSERTI128 $0x01, 80(DX), Y1, Y1
 	VPSHUFB     Y5, Y1, Y1
-	VMOVDQU     32(CX), X2
-	VINSERTI128 $0x01, 96(CX), Y2, Y2
+	VMOVDQU     32(DX), X2
+	VINSERTI128 $0x01, 96(DX), Y2, Y2
 	VPSHUFB     Y5, Y2, Y2
-	VMOVDQU     48(CX), X3
-	VINSERTI128 $0x01, 112(CX), Y3, Y3
+	VMOVDQU     48(DX), X3
+	VINSERTI128 $0x01, 112(DX), Y3, Y3
 	VPSHUFB     Y5, Y3, Y3
 	VPUNPCKLDQ  Y2, Y0, Y4
 	VPUNPCKHDQ  Y2, Y0, Y2
@@ -2043,34 +2151,123 @@ pair1:
 	VMOVDQU     Y0, (AX)(BX*1)
 	VMOVDQU     Y4, (AX)(BX*2)
 	VMOVDQU     Y3, (AX)(SI*1)
-	ADDQ        $0x20, DX
-	ADDQ        $0x00000080, CX
+	ADDQ        $0x20, CX
+	ADDQ        $0x00000080, DX
 	DECQ        DI
-	JNZ         pair1
+	JNZ         unit1
 	VZEROUPPER
 	RET
 
-DATA planes4<>+0(SB)/4, $0x0c080400
-DATA planes4<>+4(SB)/4, $0x0d090501
-DATA planes4<>+8(SB)/4, $0x0e0a0602
-DATA planes4<>+12(SB)/4, $0x0f0b0703
-DATA planes4<>+16(SB)/4, $0x0c080400
-DATA planes4<>+20(SB)/4, $0x0d090501
-DATA planes4<>+24(SB)/4, $0x0e0a0602
-DATA planes4<>+28(SB)/4, $0x0f0b0703
-GLOBL planes4<>(SB), RODATA|NOPTR, $32
+DATA planes4Of1<>+0(SB)/4, $0x0c080400
+DATA planes4Of1<>+4(SB)/4, $0x0d090501
+DATA planes4Of1<>+8(SB)/4, $0x0e0a0602
+DATA planes4Of1<>+12(SB)/4, $0x0f0b0703
+DATA planes4Of1<>+16(SB)/4, $0x0c080400
+DATA planes4Of1<>+20(SB)/4, $0x0d090501
+DATA planes4Of1<>+24(SB)/4, $0x0e0a0602
+DATA planes4Of1<>+28(SB)/4, $0x0f0b0703
+GLOBL planes4Of1<>(SB), RODATA|NOPTR, $32
 
-// func weave8AVX2(a *Shuffle)
+// func weave4Of4AVX2(a *Weave)
 // Requires: AVX, AVX2
-TEXT ·weave8AVX2(SB), NOSPLIT, $0-8
+TEXT ·weave4Of4AVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
-	MOVQ 24(AX), CX
-	MOVQ (AX), DX
-	MOVQ 96(AX), BX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
 	LEAQ (BX)(BX*2), SI
-	MOVQ 72(AX), DI
+	MOVQ 56(AX), DI
 
-pair1:
+unit1:
+	MOVQ       CX, AX
+	VMOVDQU    (AX), Y0
+	VMOVDQU    (AX)(BX*1), Y1
+	VMOVDQU    (AX)(BX*2), Y2
+	VMOVDQU    (AX)(SI*1), Y3
+	VPUNPCKLDQ Y2, Y0, Y4
+	VPUNPCKHDQ Y2, Y0, Y2
+	VPUNPCKLDQ Y3, Y1, Y0
+	VPUNPCKHDQ Y3, Y1, Y3
+	VPUNPCKLDQ Y0, Y4, Y1
+	VPUNPCKHDQ Y0, Y4, Y0
+	VPUNPCKLDQ Y3, Y2, Y4
+	VPUNPCKHDQ Y3, Y2, Y3
+	VPERM2I128 $0x20, Y0, Y1, Y5
+	VMOVDQU    Y5, (DX)
+	VPERM2I128 $0x20, Y3, Y4, Y5
+	VMOVDQU    Y5, 32(DX)
+	VPERM2I128 $0x31, Y0, Y1, Y5
+	VMOVDQU    Y5, 64(DX)
+	VPERM2I128 $0x31, Y3, Y4, Y5
+	VMOVDQU    Y5, 96(DX)
+	ADDQ       $0x20, CX
+	ADDQ       $0x00000080, DX
+	DECQ       DI
+	JNZ        unit1
+	VZEROUPPER
+	RET
+
+// func unweave4Of4AVX2(a *Weave)
+// Requires: AVX, AVX2
+TEXT ·unweave4Of4AVX2(SB), NOSPLIT, $0-8
+	MOVQ    a+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	LEAQ    (BX)(BX*2), SI
+	VMOVDQU planes4Of4<>+0(SB), Y5
+	MOVQ    56(AX), DI
+
+unit1:
+	MOVQ        CX, AX
+	VMOVDQU     (DX), X0
+	VINSERTI128 $0x01, 64(DX), Y0, Y0
+	VMOVDQU     16(DX), X1
+	VINSERTI128 $0x01, 80(DX), Y1, Y1
+	VMOVDQU     32(DX), X2
+	VINSERTI128 $0x01, 96(DX), Y2, Y2
+	VMOVDQU     48(DX), X3
+	VINSERTI128 $0x01, 112(DX), Y3, Y3
+	VPUNPCKLDQ  Y2, Y0, Y4
+	VPUNPCKHDQ  Y2, Y0, Y2
+	VPUNPCKLDQ  Y3, Y1, Y0
+	VPUNPCKHDQ  Y3, Y1, Y3
+	VPUNPCKLDQ  Y0, Y4, Y1
+	VPUNPCKHDQ  Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y4
+	VPUNPCKHDQ  Y3, Y2, Y3
+	VMOVDQU     Y1, (AX)
+	VMOVDQU     Y0, (AX)(BX*1)
+	VMOVDQU     Y4, (AX)(BX*2)
+	VMOVDQU     Y3, (AX)(SI*1)
+	ADDQ        $0x20, CX
+	ADDQ        $0x00000080, DX
+	DECQ        DI
+	JNZ         unit1
+	VZEROUPPER
+	RET
+
+DATA planes4Of4<>+0(SB)/4, $0x03020100
+DATA planes4Of4<>+4(SB)/4, $0x07060504
+DATA planes4Of4<>+8(SB)/4, $0x0b0a0908
+DATA planes4Of4<>+12(SB)/4, $0x0f0e0d0c
+DATA planes4Of4<>+16(SB)/4, $0x03020100
+DATA planes4Of4<>+20(SB)/4, $0x07060504
+DATA planes4Of4<>+24(SB)/4, $0x0b0a0908
+DATA planes4Of4<>+28(SB)/4, $0x0f0e0d0c
+GLOBL planes4Of4<>(SB), RODATA|NOPTR, $32
+
+// func weave8Of1AVX2(a *Weave)
+// Requires: AVX, AVX2
+TEXT ·weave8Of1AVX2(SB), NOSPLIT, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ 56(AX), DI
+
+unit1:
 	MOVQ       CX, AX
 	VMOVDQU    (AX), Y0
 	VMOVDQU    (AX)(BX*1), Y1
@@ -2124,46 +2321,46 @@ pair1:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000100, DX
 	DECQ       DI
-	JNZ        pair1
+	JNZ        unit1
 	VZEROUPPER
 	RET
 
-// func unweave8AVX2(a *Shuffle)
+// func unweave8Of1AVX2(a *Weave)
 // Requires: AVX, AVX2
-TEXT ·unweave8AVX2(SB), NOSPLIT, $0-8
+TEXT ·unweave8Of1AVX2(SB), NOSPLIT, $0-8
 	MOVQ    a+0(FP), AX
-	MOVQ    24(AX), CX
-	MOVQ    (AX), DX
-	MOVQ    88(AX), BX
+	MOVQ    (AX), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
 	LEAQ    (BX)(BX*2), SI
-	VMOVDQU planes8<>+0(SB), Y9
-	MOVQ    72(AX), DI
+	VMOVDQU planes8Of1<>+0(SB), Y9
+	MOVQ    56(AX), DI
 
-pair1:
-	MOVQ        DX, AX
-	VMOVDQU     (CX), X0
-	VINSERTI128 $0x01, 128(CX), Y0, Y0
+unit1:
+	MOVQ        CX, AX
+	VMOVDQU     (DX), X0
+	VINSERTI128 $0x01, 128(DX), Y0, Y0
 	VPSHUFB     Y9, Y0, Y0
-	VMOVDQU     16(CX), X1
-	VINSERTI128 $0x01, 144(CX), Y1, Y1
+	VMOVDQU     16(DX), X1
+	VINSERTI128 $0x01, 144(DX), Y1, Y1
 	VPSHUFB     Y9, Y1, Y1
-	VMOVDQU     32(CX), X2
-	VINSERTI128 $0x01, 160(CX), Y2, Y2
+	VMOVDQU     32(DX), X2
+	VINSERTI128 $0x01, 160(DX), Y2, Y2
 	VPSHUFB     Y9, Y2, Y2
-	VMOVDQU     48(CX), X3
-	VINSERTI128 $0x01, 176(CX), Y3, Y3
+	VMOVDQU     48(DX), X3
+	VINSERTI128 $0x01, 176(DX), Y3, Y3
 	VPSHUFB     Y9, Y3, Y3
-	VMOVDQU     64(CX), X4
-	VINSERTI128 $0x01, 192(CX), Y4, Y4
+	VMOVDQU     64(DX), X4
+	VINSERTI128 $0x01, 192(DX), Y4, Y4
 	VPSHUFB     Y9, Y4, Y4
-	VMOVDQU     80(CX), X5
-	VINSERTI128 $0x01, 208(CX), Y5, Y5
+	VMOVDQU     80(DX), X5
+	VINSERTI128 $0x01, 208(DX), Y5, Y5
 	VPSHUFB     Y9, Y5, Y5
-	VMOVDQU     96(CX), X6
-	VINSERTI128 $0x01, 224(CX), Y6, Y6
+	VMOVDQU     96(DX), X6
+	VINSERTI128 $0x01, 224(DX), Y6, Y6
 	VPSHUFB     Y9, Y6, Y6
-	VMOVDQU     112(CX), X7
-	VINSERTI128 $0x01, 240(CX), Y7, Y7
+	VMOVDQU     112(DX), X7
+	VINSERTI128 $0x01, 240(DX), Y7, Y7
 	VPSHUFB     Y9, Y7, Y7
 	VPUNPCKLWD  Y4, Y0, Y8
 	VPUNPCKHWD  Y4, Y0, Y4
@@ -2198,22 +2395,22 @@ pair1:
 	VMOVDQU     Y0, (AX)(BX*1)
 	VMOVDQU     Y8, (AX)(BX*2)
 	VMOVDQU     Y7, (AX)(SI*1)
-	ADDQ        $0x20, DX
-	ADDQ        $0x00000100, CX
+	ADDQ        $0x20, CX
+	ADDQ        $0x00000100, DX
 	DECQ        DI
-	JNZ         pair1
+	JNZ         unit1
 	VZEROUPPER
 	RET
 
-DATA planes8<>+0(SB)/4, $0x09010800
-DATA planes8<>+4(SB)/4, $0x0b030a02
-DATA planes8<>+8(SB)/4, $0x0d050c04
-DATA planes8<>+12(SB)/4, $0x0f070e06
-DATA planes8<>+16(SB)/4, $0x09010800
-DATA planes8<>+20(SB)/4, $0x0b030a02
-DATA planes8<>+24(SB)/4, $0x0d050c04
-DATA planes8<>+28(SB)/4, $0x0f070e06
-GLOBL planes8<>(SB), RODATA|NOPTR, $32
+DATA planes8Of1<>+0(SB)/4, $0x09010800
+DATA planes8Of1<>+4(SB)/4, $0x0b030a02
+DATA planes8Of1<>+8(SB)/4, $0x0d050c04
+DATA planes8Of1<>+12(SB)/4, $0x0f070e06
+DATA planes8Of1<>+16(SB)/4, $0x09010800
+DATA planes8Of1<>+20(SB)/4, $0x0b030a02
+DATA planes8Of1<>+24(SB)/4, $0x0d050c04
+DATA planes8Of1<>+28(SB)/4, $0x0f070e06
+GLOBL planes8Of1<>(SB), RODATA|NOPTR, $32
 
 // func multiplyDenseV1P1AVX2(a *Multiply)
 // Requires: AVX, AVX2
@@ -5180,6 +5377,39 @@ done6:
 	JNZ     row1
 	VZEROUPPER
 	RET
+
+// func flipAVX2(a *Flip)
+// Requires: AVX, AVX2
+TEXT ·flipAVX2(SB), NOSPLIT, $0-8
+	MOVQ  a+0(FP), AX
+	MOVQ  24(AX), CX
+	MOVQ  (AX), DX
+	VPXOR Y1, Y1, Y1
+	MOVQ  48(AX), BX
+
+step1:
+	VMOVDQU  (CX), Y0
+	VPABSB   Y0, Y2
+	VMOVDQU  Y2, (DX)
+	VPCMPGTB Y0, Y1, Y2
+	VPXOR    topBits<>+0(SB), Y2, Y2
+	VMOVDQU  Y2, 32(DX)
+	ADDQ     56(AX), CX
+	ADDQ     $0x40, DX
+	DECQ     BX
+	JNZ      step1
+	VZEROUPPER
+	RET
+
+DATA topBits<>+0(SB)/4, $0x80808080
+DATA topBits<>+4(SB)/4, $0x80808080
+DATA topBits<>+8(SB)/4, $0x80808080
+DATA topBits<>+12(SB)/4, $0x80808080
+DATA topBits<>+16(SB)/4, $0x80808080
+DATA topBits<>+20(SB)/4, $0x80808080
+DATA topBits<>+24(SB)/4, $0x80808080
+DATA topBits<>+28(SB)/4, $0x80808080
+GLOBL topBits<>(SB), RODATA|NOPTR, $32
 
 // func sweepUint8Stride1AVX2(a *Sweep)
 // Requires: AVX, AVX2

@@ -460,14 +460,10 @@ var avx512 = Tier{
 		shuffle15AVX2,
 		shuffle16AVX2,
 	},
-	weave: [2][2]func(*Shuffle){
-		{
-			weave4AVX2,
-			unweave4AVX2,
-		},
-		{
-			weave8AVX2,
-			unweave8AVX2,
-		},
+	weave: []weaver{
+		{2, 8, weave2Of8AVX2, unweave2Of8AVX2},
+		{4, 1, weave4Of1AVX2, unweave4Of1AVX2},
+		{4, 4, weave4Of4AVX2, unweave4Of4AVX2},
+		{8, 1, weave8Of1AVX2, unweave8Of1AVX2},
 	},
 }

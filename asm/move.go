@@ -104,15 +104,6 @@ const ShuffleInputs = 16
 // Shuffler returns the kernel for groups that read that many vectors.
 func (t *Tier) Shuffler(inputs int) func(*Shuffle) { return t.shuffle[inputs-1] }
 
-// Weaver returns a faster kernel for the shuffle from 4 or 8 planes of bytes to pixels with no gaps,
-// or with apart set for the way back.
-func (t *Tier) Weaver(planes int, apart bool) func(*Shuffle) {
-	if apart {
-		return t.weave[planes/8][1]
-	}
-	return t.weave[planes/8][0]
-}
-
 func shuffleGo(a *Shuffle, inputs int) {
 	for out := range a.Outputs {
 		var from [16]int
@@ -133,4 +124,30 @@ func shuffleGo(a *Shuffle, inputs int) {
 			}
 		}
 	}
+}
+
+// Weave is the argument of the kernels that move a few planes of elements to pixels with no gaps, or
+// back. They are shortcuts, for the block sizes that are common: [Shuffle] or [Transpose] can do the same.
+type Weave struct {
+	Planes, Pixels []byte
+	Plane          int // bytes between planes
+	Units          int // the length of a plane in WeaveUnits, at least 1
+}
+
+// WeaveUnit is the number of bytes of each plane that a kernel takes at once.
+const WeaveUnit = 32
+
+type weaver struct {
+	planes, size    int
+	together, apart func(*Weave)
+}
+
+// Weavers returns the kernels to and from pixels of that many elements of a size, or nil if there are none.
+func (t *Tier) Weavers(planes, size int) (together, apart func(*Weave)) {
+	for _, w := range t.weave {
+		if w.planes == planes && w.size == size {
+			return w.together, w.apart
+		}
+	}
+	return nil, nil
 }

@@ -1,10 +1,5 @@
 package asm
 
-import (
-	"encoding/binary"
-	"slices"
-)
-
 // SafePair reports whether two adjacent weights, times any unsigned bytes, add up within 16 bits.
 func SafePair(a, b int8) bool { return uint(int(a)+int(b)+128) <= 256 }
 
@@ -18,19 +13,27 @@ func (t *Tier) NeedsFlip(weights []byte) bool {
 	return false
 }
 
-// AppendFlipped appends the magnitudes and masks of a flipped step, for a multiple of 8 weights.
+// Flip is the argument of the kernel that turns the weights of steps, one vector of lanes each, into
+// the magnitudes and masks of flipped steps. Only a tier that saturates needs it.
 //
 // The mask 0x80 turns x into x-128, and 0x7f turns it into 127-x, which suits a negative weight. Both
 // are in -128..127 and no magnitude is over 128, so a pair of products always fits 16 bits.
-func AppendFlipped(record, weights []byte) []byte {
-	const ones = 0x0101010101010101
-	at, n := len(record), len(weights)
-	record = slices.Grow(record, 2*n)[:at+2*n]
-	for i := 0; i < n; i += 8 {
-		w := binary.LittleEndian.Uint64(weights[i:])
-		negative := w >> 7 & ones
-		binary.LittleEndian.PutUint64(record[at+i:], w^(negative*0xff)+negative)
-		binary.LittleEndian.PutUint64(record[at+n+i:], ones<<7-negative)
+type Flip struct {
+	Dst, Src []byte
+	Steps    int // at least 1
+	SrcStep  int // bytes
+}
+
+// Flip runs the flip kernel.
+func (t *Tier) Flip(a *Flip) { t.flip(a) }
+
+func flipGo(a *Flip, lanes int) {
+	for step := range a.Steps {
+		magnitudes, masks := a.Dst[8*lanes*step:], a.Dst[8*lanes*step+4*lanes:]
+		for i, w := range a.Src[step*a.SrcStep:][:4*lanes] {
+			if magnitudes[i], masks[i] = w, 0x80; int8(w) < 0 {
+				magnitudes[i], masks[i] = -w, 0x7f
+			}
+		}
 	}
-	return record
 }

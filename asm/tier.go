@@ -18,14 +18,15 @@ type Tier struct {
 	finish     [scalings]func(*Finish)
 	copy       []func(*Copy) // see CopyClasses
 	interleave func(*Interleave)
-	transpose  [4]func(*Transpose)  // by log2 of the element size
-	weave      [2][2]func(*Shuffle) // for 4 and 8 planes: together, and apart
+	transpose  [4]func(*Transpose) // by log2 of the element size
+	weave      []weaver
+	flip       func(*Flip)
 	shuffle    [ShuffleInputs]func(*Shuffle)
 }
 
 // portable returns the tier of Go twins.
 func portable() *Tier {
-	t := &Tier{ISA: Go, Lanes: Block, Pixels: 8, interleave: interleaveGo}
+	t := &Tier{ISA: Go, Lanes: Block, Pixels: 8, interleave: interleaveGo, flip: func(a *Flip) { flipGo(a, Block) }}
 	t.Cost = [forms]int{Dense: 10, Sparse16: 11, Sparse32: 11, Lanewise: 10}
 	for form := range forms {
 		byPixels := make([]func(*Multiply), t.Pixels)
@@ -50,6 +51,5 @@ func portable() *Tier {
 	for i := range t.shuffle {
 		t.shuffle[i] = func(a *Shuffle) { shuffleGo(a, i+1) }
 	}
-	t.weave = [2][2]func(*Shuffle){{t.shuffle[3], t.shuffle[3]}, {t.shuffle[7], t.shuffle[7]}}
 	return t
 }

@@ -25,11 +25,6 @@ func (f *filter) reset(vectors int) {
 	*f = filter{vectors, f.steps[:0], f.offsets[:0], f.segments[:0], append(f.cuts[:0], cut{}), f.inits[:0]}
 }
 
-// endSegment makes a segment of the steps added since the last one.
-func (f *filter) endSegment(s asm.Segment) {
-	f.segments, f.cuts = append(f.segments, s), append(f.cuts, cut{len(f.steps), len(f.offsets)})
-}
-
 // calibrator finds the inits of filters by running them on the zero point. That takes away the zero
 // point, the sign conversion and the flipped steps' constants at once, with no formula for any of them.
 type calibrator struct {

@@ -65,6 +65,9 @@ func NewMatMul(p Product, o Options) (*MatMul, error) {
 	if err := m.addPass(phases(Window{}, 0, 1, 1, 1)[0], phases(Window{}, 1, 1, p.M, p.M)[0]); err != nil {
 		return nil, err
 	}
+	for k := 0; k < p.K; k += 4 {
+		m.matrix.offsets = append(m.matrix.offsets, int32(k/asm.Block*m.passes[0].plane+k%asm.Block))
+	}
 	if slices.Max(zeros) != 0 || slices.Min(zeros) != 0 {
 		m.matrix.zeros, m.matrix.ones = zeros, m.packOnes()
 	}
@@ -73,7 +76,7 @@ func NewMatMul(p Product, o Options) (*MatMul, error) {
 }
 
 // rowsToPack is the number of rows that take as long to multiply as b takes to pack.
-const rowsToPack = 16
+const rowsToPack = 8
 
 // packOnes returns a filter whose first lane adds up a row of a.
 func (m *MatMul) packOnes() *filter {

@@ -9,8 +9,9 @@ import (
 // matrix is weights that are packed during the run.
 type matrix struct {
 	data         []byte
-	down, across int  // bytes
-	flip         byte // makes the weights signed
+	down, across int     // bytes
+	flip         byte    // makes the weights signed
+	offsets      []int32 // of the steps of every filter
 	// The zero points of the signed weights, and the filter that they need, or nil if all are 0.
 	zeros []int32
 	ones  *filter
@@ -21,6 +22,7 @@ type matrixPacking struct {
 	panel, signed []byte // [K/4][panelColumns][4]
 	filter        filter
 	calibrator    calibrator
+	flipArgs      asm.Flip
 	rowSums       []int32
 }
 
@@ -89,24 +91,26 @@ func (w *worker) fetchPanel(c int) {
 // packPanel makes the worker's filter from columns of the panel. Where plain steps can saturate it
 // flips them all, which costs less than looking.
 func (w *worker) packPanel(column, vectors int) {
-	f, size, quads := &w.filter, 4*vectors*w.tier.Lanes, ceilDiv(w.inputs, 4)
-	f.steps = aligned.Grow(f.steps, 2*size*quads)
+	f, weights, quads := &w.filter, 4*vectors*w.tier.Lanes, len(w.matrix.offsets)
+	step := weights
+	if w.tier.Saturates {
+		step *= 2
+	}
 	f.reset(vectors)
-	for first := 0; first < quads; first += segmentSteps {
-		n := min(segmentSteps, quads-first)
-		for q := first; q < first+n; q++ {
-			weights := w.panel[(q*panelColumns+column)*4:][:size]
-			if f.offsets = append(f.offsets, int32(q/4*w.pass.plane+q%4*4)); w.tier.Saturates {
-				f.steps = asm.AppendFlipped(f.steps, weights)
-			} else {
-				f.steps = append(f.steps, weights...)
-			}
+	f.steps, f.offsets = aligned.Grow(f.steps, step*quads), w.matrix.offsets
+	if w.tier.Saturates {
+		w.flipArgs = asm.Flip{Dst: f.steps, Src: w.panel[4*column:], Steps: quads, SrcStep: 4 * panelColumns}
+		w.tier.Flip(&w.flipArgs)
+	} else {
+		w.copyArgs = asm.Copy{Dst: f.steps, Src: w.panel[4*column:], Rows: 1, Cols: quads, Run: weights, DstCol: step, SrcCol: 4 * panelColumns}
+		w.tier.Copy(&w.copyArgs)
+	}
+	for end := 0; end < quads; {
+		s := asm.Segment{Plain: int32(min(segmentSteps, quads-end))}
+		if end += int(s.Plain); w.tier.Saturates {
+			s = asm.Segment{Flipped: s.Plain}
 		}
-		if w.tier.Saturates {
-			f.endSegment(asm.Segment{Flipped: int32(n)})
-		} else {
-			f.endSegment(asm.Segment{Plain: int32(n)})
-		}
+		f.segments, f.cuts = append(f.segments, s), append(f.cuts, cut{end * step, end})
 	}
 	w.calibrator.calibrate(w.program, f)
 }

@@ -43,6 +43,8 @@ type packer struct {
 	segment        asm.Segment
 	flippedSteps   []byte
 	flippedOffsets []int32
+	flip           asm.Flip
+	flipped        [8 * maxLanes]byte
 }
 
 func (k *packer) packPass(s *pass) []filter {
@@ -177,7 +179,9 @@ func (k *packer) addStep(offset int) {
 		switch f := &k.filter; {
 		case taken == 0:
 		case k.tier.NeedsFlip(k.bytes):
-			k.flippedSteps = asm.AppendFlipped(append(k.flippedSteps, k.indices...), k.bytes)
+			k.flip = asm.Flip{Dst: k.flipped[:], Src: k.bytes, Steps: 1}
+			k.tier.Flip(&k.flip)
+			k.flippedSteps = append(append(k.flippedSteps, k.indices...), k.flipped[:2*len(k.bytes)]...)
 			k.flippedOffsets = append(k.flippedOffsets, int32(offset))
 			k.segment.Flipped++
 		default:
@@ -193,6 +197,6 @@ func (k *packer) addStep(offset int) {
 func (k *packer) endSegment() {
 	f := &k.filter
 	f.steps, f.offsets = append(f.steps, k.flippedSteps...), append(f.offsets, k.flippedOffsets...)
-	f.endSegment(k.segment)
+	f.segments, f.cuts = append(f.segments, k.segment), append(f.cuts, cut{len(f.steps), len(f.offsets)})
 	k.segment, k.flippedSteps, k.flippedOffsets = asm.Segment{}, k.flippedSteps[:0], k.flippedOffsets[:0]
 }

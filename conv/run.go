@@ -81,7 +81,7 @@ func newWorker() *worker {
 func (w *worker) release() {
 	w.job, w.own.program, w.own.operands, w.pass = nil, nil, operands{}, nil
 	w.copyArgs, w.multiplyArgs, w.finishArgs = asm.Copy{}, asm.Multiply{}, asm.Finish{}
-	w.sweepArgs.Src, w.sweepArgs.Weights = nil, nil
+	w.sweepArgs.Src, w.sweepArgs.Weights, w.filter.offsets = nil, nil, nil
 	w.mover.Release()
 	idle.Lock()
 	defer idle.Unlock()

@@ -148,6 +148,10 @@ func (c *converter) cut(axis, n int) {
 	step := func(count, distance int) move.Axis {
 		return move.Axis{Count: count, Dst: c.dst.offset(axis, distance), Src: c.src.offset(axis, distance)}
 	}
+	if period == 1 {
+		c.pieces[axis] = append(c.pieces[axis], piece{run: step(n, 1), repeats: move.Axis{Count: 1}, period: move.Axis{Count: 1}})
+		return
+	}
 	add := func(from, to int, periods move.Axis, padding bool) {
 		first := len(c.pieces[axis])
 		for i, end := from, 0; i < to; i = end {

@@ -117,10 +117,14 @@ func parse(tag string, axes []Axis) ([]Axis, error) {
 
 // position returns where logical position i lies along a.
 func (a Axis) position(i int) int {
-	if a.Block == 0 {
-		return i / a.Unit
+	// Dividing only where it matters cuts the fixed cost of a conversion.
+	if a.Unit > 1 {
+		i /= a.Unit
 	}
-	return i / a.Unit % a.Block
+	if a.Block != 0 && i >= a.Block {
+		i %= a.Block
+	}
+	return i
 }
 
 // Shape returns the physical shape of a tensor with the given logical one.

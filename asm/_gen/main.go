@@ -28,9 +28,9 @@ func main() {
 		if t == avx2 {
 			moves = g.moveKernels()
 		}
-		table := fmt.Sprintf("\nvar %s = Tier{\nISA: %s,\nLanes: %d,\nPixels: %d,\nSaturates: %t,\n%s%s%s%s%s}\n",
+		table := fmt.Sprintf("\nvar %s = Tier{\nISA: %s,\nLanes: %d,\nPixels: %d,\nSaturates: %t,\n%s}\n",
 			t.name, strings.ToUpper(t.name), t.lanes(), t.pixels, !t.vnni,
-			g.multiplyKernels(), g.sweepKernels(), g.finishKernels(), g.interleaveKernel(), moves)
+			g.multiplyKernels()+g.flipKernel()+g.sweepKernels()+g.finishKernels()+g.interleaveKernel()+moves)
 		if err := g.write(filepath.Join(os.Args[1], t.name+"_amd64"), table); err != nil {
 			log.Fatal(err)
 		}

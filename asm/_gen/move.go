@@ -23,14 +23,14 @@ func (g *generator) moveKernels() string {
 	for inputs := 1; inputs <= asm.ShuffleInputs; inputs++ {
 		shuffles = append(shuffles, g.kernel(fmt.Sprint("shuffle", inputs), asm.Shuffle{}, func() { g.shuffle(inputs) }))
 	}
-	for _, n := range []int{4, 8} {
-		weaves = append(weaves, list([]string{
-			g.kernel(fmt.Sprint("weave", n), asm.Shuffle{}, func() { g.weave(n, false) }),
-			g.kernel(fmt.Sprint("unweave", n), asm.Shuffle{}, func() { g.weave(n, true) }),
-		}))
+	for _, w := range [][2]int{{2, 8}, {4, 1}, {4, 4}, {8, 1}} {
+		n, size := w[0], w[1]
+		weaves = append(weaves, fmt.Sprintf("{%d, %d, %s, %s}", n, size,
+			g.kernel(fmt.Sprint("weave", n, "Of", size), asm.Weave{}, func() { g.weave(n, size, false) }),
+			g.kernel(fmt.Sprint("unweave", n, "Of", size), asm.Weave{}, func() { g.weave(n, size, true) })))
 	}
 	return "copy: []func(*Copy)" + list(copies) + ",\ntranspose: [...]func(*Transpose)" + list(transposes) +
-		",\nshuffle: [...]func(*Shuffle)" + list(shuffles) + ",\nweave: [2][2]func(*Shuffle)" + list(weaves) + ",\n"
+		",\nshuffle: [...]func(*Shuffle)" + list(shuffles) + ",\nweave: []weaver" + list(weaves) + ",\n"
 }
 
 // copyRuns covers each run with pieces of one size. The last overlaps the one before, so that no

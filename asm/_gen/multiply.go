@@ -195,3 +195,25 @@ func (m *multiplier) store(sums reg.Register) {
 		}
 	}
 }
+
+// flipKernel emits the flip kernel if the target has flipped steps, and returns its entry in the table.
+func (g *generator) flipKernel() string {
+	if g.vnni {
+		return ""
+	}
+	return "flip: " + g.kernel("flip", asm.Flip{}, func() {
+		weights, zero, x := g.newVector(), g.newVector(), g.newVector()
+		src, dst := g.load(g.arg("Src")), g.load(g.arg("Dst"))
+		g.xor(zero, zero, zero)
+		g.repeat("step", g.arg("Steps"), func() {
+			g.move(Mem{Base: src}, weights)
+			g.VPABSB(weights, x)
+			g.move(x, Mem{Base: dst})
+			g.VPCMPGTB(weights, zero, x)
+			g.xor(g.constant("topBits", 0x80808080), x, x)
+			g.move(x, Mem{Base: dst, Disp: g.bytes})
+			g.ADDQ(g.arg("SrcStep"), src)
+			g.ADDQ(U8(2*g.bytes), dst)
+		})
+	}) + ",\n"
+}

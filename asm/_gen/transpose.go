@@ -11,8 +11,8 @@ import (
 
 // zip alternates the elements of a and b within each 16 bytes, into first and second.
 func (g *generator) zip(size int, a, b, first, second vector) {
-	map[int]func(...Op){1: g.VPUNPCKLBW, 2: g.VPUNPCKLWD, 4: g.VPUNPCKLDQ}[size](b, a, first)
-	map[int]func(...Op){1: g.VPUNPCKHBW, 2: g.VPUNPCKHWD, 4: g.VPUNPCKHDQ}[size](b, a, second)
+	map[int]func(...Op){1: g.VPUNPCKLBW, 2: g.VPUNPCKLWD, 4: g.VPUNPCKLDQ, 8: g.VPUNPCKLQDQ}[size](b, a, first)
+	map[int]func(...Op){1: g.VPUNPCKHBW, 2: g.VPUNPCKHWD, 4: g.VPUNPCKHDQ, 8: g.VPUNPCKHQDQ}[size](b, a, second)
 }
 
 // zipAll alternates the elements of a power of two of registers within each 16 bytes. It returns the
@@ -56,11 +56,22 @@ func (g *generator) transpose(size int) {
 					g.VINSERTI128(U8(1), src.line(i), v, v)
 				}
 			}
-			for i, v := range g.zipAll(size, rows, spare) {
+			pairs, apart, done := g.zipAll(size, rows, spare), g.newLabel("apart"), g.newLabel("done")
+			for _, v := range pairs {
 				g.VPERMQ(U8(0xd8), v, v)
+			}
+			g.CMPQ(dst.stride, U8(16))
+			g.JNE(apart)
+			for i, v := range pairs {
+				g.move(v, Mem{Base: dst.at, Disp: i * g.bytes})
+			}
+			g.JMP(done)
+			g.place(apart)
+			for i, v := range pairs {
 				g.storeQuarter(0, v, dst.line(2*i))
 				g.storeQuarter(1, v, dst.line(2*i+1))
 			}
+			g.place(done)
 		})
 	})
 }
@@ -85,35 +96,35 @@ func (l lines) line(i int) Mem {
 	return []Mem{{Base: l.at}, {Base: l.at, Index: l.stride, Scale: 1}, {Base: l.at, Index: l.stride, Scale: 2}, {Base: l.at, Index: l.triple, Scale: 1}}[i%4]
 }
 
-// weave is the shuffle from n planes of bytes to pixels of n bytes, or with apart set the way back.
-func (g *generator) weave(n int, apart bool) {
+// weave moves n planes of elements to pixels of n elements, or with apart set the other way.
+func (g *generator) weave(n, size int, apart bool) {
 	rows, spare, order := g.newVectors(n), g.newVector(), g.newVector()
-	planes, pixels := g.load(g.arg("Src")), g.load(g.arg("Dst"))
-	plane := g.newLines(g.arg(map[bool]string{false: "SrcVector", true: "DstVector"}[apart]))
+	planes, pixels, plane := g.load(g.arg("Planes")), g.load(g.arg("Pixels")), g.newLines(g.arg("Plane"))
+	part := 16 / n // the bytes of one plane in 16 of pixels
 	if apart {
-		planes, pixels = pixels, planes
-		words := make([]uint32, 4) // each vector's bytes, plane by plane
+		words := make([]uint32, 4)
 		for i := range 16 {
-			words[i/4] |= uint32(i%(16/n)*n+i/(16/n)) << (i % 4 * 8)
+			words[i/4] |= uint32((i%part/size*n+i/part)*size+i%size) << (i % 4 * 8)
 		}
-		g.move(g.constant(fmt.Sprint("planes", n), words...), order)
+		g.move(g.constant(fmt.Sprint("planes", n, "Of", size), words...), order)
 	}
-	g.repeat("pair", g.arg("Pairs"), func() {
+	g.repeat("unit", g.arg("Units"), func() {
 		g.MOVQ(planes, plane.at)
 		if apart {
 			for i, v := range rows {
 				g.move(Mem{Base: pixels, Disp: 16 * i}, low(v))
-				g.VINSERTI128(U8(1), Mem{Base: pixels, Disp: 16 * (n + i)}, v, v)
-				g.VPSHUFB(order, v, v)
+				if g.VINSERTI128(U8(1), Mem{Base: pixels, Disp: 16 * (n + i)}, v, v); part > size {
+					g.VPSHUFB(order, v, v)
+				}
 			}
-			for i, v := range g.zipAll(16/n, rows, spare) {
+			for i, v := range g.zipAll(part, rows, spare) {
 				g.move(v, plane.line(i))
 			}
 		} else {
 			for i, v := range rows {
 				g.move(plane.line(i), v)
 			}
-			g.storeZipped(rows, spare, order, pixels)
+			g.storeZipped(size, rows, spare, order, pixels)
 		}
 		g.ADDQ(U8(g.bytes), planes)
 		g.ADDQ(U32(n*g.bytes), pixels)
@@ -168,11 +179,11 @@ func (g *generator) interleaveKernel() string {
 	return "interleave: " + g.kernel("interleave", asm.Interleave{}, g.interleave) + ",\n"
 }
 
-// storeZipped alternates the bytes of whole registers, which zip does only within each 16. At 512 bits
+// storeZipped alternates the elements of whole registers, which zip does only within each 16. At 512 bits
 // the caller makes up for that with a VPERMD of each input. At 256, a VPERM2I128 for each output is faster
 // on AMD CPUs.
-func (g *generator) storeZipped(rows []vector, spare, temp vector, dst reg.Register) {
-	zipped, half := g.zipAll(1, rows, spare), len(rows)/2
+func (g *generator) storeZipped(size int, rows []vector, spare, temp vector, dst reg.Register) {
+	zipped, half := g.zipAll(size, rows, spare), len(rows)/2
 	for i, v := range zipped {
 		if !g.evex() {
 			g.VPERM2I128(U8(0x20+i/half*0x11), zipped[i%half*2+1], zipped[i%half*2], temp)
@@ -202,7 +213,7 @@ func (g *generator) interleave() {
 			g.move(from, v)
 		}
 	}
-	g.storeZipped(values, spare, temp, dst)
+	g.storeZipped(1, values, spare, temp, dst)
 	g.ADDQ(U32(4*g.bytes), dst)
 	g.ADDQ(U8(g.bytes), at)
 	g.CMPQ(at, length)

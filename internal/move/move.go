@@ -24,13 +24,14 @@ type Mover struct {
 
 	copy      asm.Copy
 	transpose asm.Transpose
+	weave     asm.Weave
 	shuffle   shuffler
 	bounce    [2][]byte
 }
 
 // Release drops the references to the memory last moved.
 func (m *Mover) Release() {
-	m.copy, m.transpose, m.shuffle.args = asm.Copy{}, asm.Transpose{}, asm.Shuffle{}
+	m.copy, m.transpose, m.weave, m.shuffle.args = asm.Copy{}, asm.Transpose{}, asm.Weave{}, asm.Shuffle{}
 }
 
 // box is a list of axes, by ascending stride in the destination.
@@ -97,7 +98,7 @@ func (b *box) each(do func(dst, src int)) {
 func (m *Mover) Move(dst, src []byte, size int, axes ...Axis) {
 	var b box
 	b.set(axes)
-	if m.transposed(dst, src, size, &b) || m.shuffled(dst, src, size, &b) {
+	if m.woven(dst, src, size, &b) || m.transposed(dst, src, size, &b) || m.shuffled(dst, src, size, &b) {
 		return
 	}
 	for i, a := range b.list() {
@@ -111,7 +112,7 @@ func (m *Mover) Move(dst, src []byte, size int, axes ...Axis) {
 	if a := b.axes[0]; b.n > 0 && a.Dst == size && a.Src == size {
 		size *= b.take(0).Count
 	}
-	if !m.transposed(dst, src, size, &b) {
+	if !m.woven(dst, src, size, &b) && !m.transposed(dst, src, size, &b) {
 		m.copied(dst, src, size, b.across(size), &b)
 	}
 }

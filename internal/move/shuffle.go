@@ -92,9 +92,6 @@ func (m *Mover) shuffleMatrix(dst, src []byte, size int, narrow, long Axis, oute
 		DstVector: dstVector, SrcVector: srcVector, DstGroup: dstGroup, SrcGroup: srcGroup,
 	}
 	kernel := m.Tier.Shuffler(from.vectors())
-	if n := narrow.Count; size == 1 && (n == 4 || n == 8) && to.pitch*from.pitch == 0 && to.pitch+from.pitch == n {
-		kernel = m.Tier.Weaver(n, to.pitch == 0)
-	}
 	pair := 2 * vector / size
 	outer.each(func(d, s int) {
 		count := long.Count

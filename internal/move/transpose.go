@@ -1,6 +1,8 @@
 package move
 
 import (
+	"slices"
+
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
 )
@@ -16,65 +18,115 @@ const (
 	worthFilling = 7
 )
 
-// transposed moves the box and returns true if it has a matrix that suits the transpose kernel.
-func (m *Mover) transposed(dst, src []byte, size int, b *box) bool {
+// matrix splits the box into a matrix to transpose, if it has one, and the axes around it.
+func (b *box) matrix(size int) (rows, cols Axis, outer box, ok bool) {
 	across := b.across(size)
 	if across < 1 || b.axes[0].Dst != size || size > 8 || size&(size-1) != 0 {
+		return rows, cols, outer, false
+	}
+	outer = *b
+	cols, rows = outer.take(across), outer.take(0)
+	return rows, cols, outer, cols.Pad == 0 && !slices.ContainsFunc(outer.list(), func(a Axis) bool { return a.Pad > 0 })
+}
+
+// woven moves the box and returns true if it has a matrix that suits a weave kernel.
+func (m *Mover) woven(dst, src []byte, size int, b *box) bool {
+	rows, cols, outer, ok := b.matrix(size)
+	if !ok || rows.Pad > 0 {
 		return false
 	}
-	outer := *b
-	cols, rows := outer.take(across), outer.take(0)
+	planes, long, pitch, a := rows.Count, cols.Count, cols.Dst, &m.weave
+	kernel, _ := m.Tier.Weavers(planes, size)
+	apart := rows.Count > cols.Count
+	if a.Plane = rows.Src; apart {
+		planes, long, pitch, a.Plane = cols.Count, rows.Count, rows.Src, cols.Dst
+		_, kernel = m.Tier.Weavers(planes, size)
+	}
+	length := long * size
+	if kernel == nil || pitch != planes*size || length < asm.WeaveUnit {
+		return false
+	}
+	outer.each(func(d, s int) {
+		if a.Planes, a.Pixels = src[s:], dst[d:]; apart {
+			a.Planes, a.Pixels = dst[d:], src[s:]
+		}
+		a.Units = length / asm.WeaveUnit
+		kernel(a)
+		if last := length - asm.WeaveUnit; length%asm.WeaveUnit != 0 {
+			a.Planes, a.Pixels, a.Units = a.Planes[last:], a.Pixels[last*planes:], 1
+			kernel(a)
+		}
+	})
+	return true
+}
+
+// transposed moves the box and returns true if it has a matrix that suits the transpose kernel.
+func (m *Mover) transposed(dst, src []byte, size int, b *box) bool {
+	rows, cols, outer, ok := b.matrix(size)
+	if !ok {
+		return false
+	}
 	side, reach := vector/size, (rows.Count-1)*rows.Src+vector
 	for _, a := range outer.list() {
-		if reach += (a.Count - 1) * a.Src; a.Pad > 0 {
-			return false
-		}
+		reach += (a.Count - 1) * a.Src
 	}
 	switch {
-	case cols.Pad > 0, rows.Count+rows.Pad < side:
+	case rows.Count+rows.Pad < side:
 		return false
 	case rows.Count < side && rows.Count < worthFilling && (rows.Count+rows.Pad)*size <= maxVectors:
 		return false
 	case cols.Count < side && (cols.Count < worthFilling || rows.Src < vector || reach > len(src)):
 		return false // reading a whole vector of each row must stay inside the source
 	}
-	outer.each(func(d, s int) { m.transposeMatrix(dst[d:], src[s:], size, rows, cols) })
+	t := newTiling(size, rows, cols)
+	outer.each(func(d, s int) { m.transposeTiles(dst[d:], src[s:], &t) })
 	return true
 }
 
-func (m *Mover) transposeMatrix(dst, src []byte, size int, rows, cols Axis) {
-	side, height, width := vector/size, rows.Count+rows.Pad, cols.Count
+// tiling is a matrix, and how it is cut.
+type tiling struct {
+	rows, cols           Axis
+	size, side           int // of an element in bytes, and of a vector in elements
+	height, width        int // of a tile
+	bounceSrc, bounceDst bool
+}
+
+func newTiling(size int, rows, cols Axis) tiling {
+	t := tiling{rows: rows, cols: cols, size: size, side: vector / size, height: strip, width: strip}
+	t.bounceSrc = rows.Pad > 0 || rows.Src%conflicting == 0
+	t.bounceDst = cols.Count < t.side || cols.Dst%conflicting == 0
 	// The shorter side is taken whole if it can be, so that one of the tensors is visited in order.
-	long := func(short int) int { return max(tileBytes/size/max(short, side)&^63, 64) }
-	tileHeight, tileWidth := 64, 64
-	if height < 128 && height <= width {
-		tileHeight, tileWidth = height, long(height)
-	} else if width < 128 {
-		tileHeight, tileWidth = long(width), width
+	long := func(short int) int { return max(tileBytes/size/max(short, t.side)&^(strip-1), strip) }
+	switch height := rows.Count + rows.Pad; {
+	case height < 2*strip && height <= cols.Count:
+		t.height, t.width = height, long(height)
+	case cols.Count < 2*strip:
+		t.height, t.width = long(cols.Count), cols.Count
+	case !t.bounceDst && cols.Dst%(conflicting/4) == 0:
+		t.height, t.width = 4*strip, t.side // as many lines as their few cache sets hold
 	}
-	bounceSrc := rows.Pad > 0 || rows.Src%conflicting == 0
-	bounceDst := width < side || cols.Dst%conflicting == 0
-	for col, nc := 0, 0; col < width; col += nc {
-		nc = piece(width-col, tileWidth, side)
-		for row, nr := 0, 0; row < height; row += nr {
-			nr = piece(height-row, tileHeight, side)
-			a, out := &m.transpose, dst[col*cols.Dst+row*size:]
-			*a = asm.Transpose{Dst: out, Rows: nr, Cols: max(nc, side), DstRow: cols.Dst, SrcRow: rows.Src}
-			real := min(max(rows.Count-row, 0), nr)
-			if real > 0 {
-				a.Src = src[row*rows.Src+col*size:]
+	return t
+}
+
+func (m *Mover) transposeTiles(dst, src []byte, t *tiling) {
+	a, height := &m.transpose, t.rows.Count+t.rows.Pad
+	for row, nr := 0, 0; row < height; row += nr {
+		nr = piece(height-row, t.height, t.side)
+		filled := min(t.rows.Count-row, nr)
+		for col, nc := 0, 0; col < t.cols.Count; col += nc {
+			nc = piece(t.cols.Count-col, t.width, t.side)
+			in, out := src[min(row, t.rows.Count-1)*t.rows.Src+col*t.size:], dst[col*t.cols.Dst+row*t.size:]
+			a.Dst, a.Src, a.Rows, a.Cols, a.DstRow, a.SrcRow = out, in, nr, max(nc, t.side), t.cols.Dst, t.rows.Src
+			if t.bounceSrc {
+				a.Src, a.SrcRow = m.spare(0, nr, a.Cols*t.size)
+				m.copyLines(a.Src, in, filled, nc*t.size, a.SrcRow, t.rows.Src)
+				clear(a.Src[max(filled, 0)*a.SrcRow:])
 			}
-			if bounceSrc {
-				in := a.Src
-				a.Src, a.SrcRow = m.spare(0, nr, a.Cols*size)
-				m.copyLines(a.Src, in, real, nc*size, a.SrcRow, rows.Src)
-				clear(a.Src[real*a.SrcRow:])
+			if t.bounceDst {
+				a.Dst, a.DstRow = m.spare(1, a.Cols, nr*t.size)
 			}
-			if bounceDst {
-				a.Dst, a.DstRow = m.spare(1, a.Cols, nr*size)
-			}
-			if m.Tier.Transpose(a, size); bounceDst {
-				m.copyLines(out, a.Dst, nc, nr*size, cols.Dst, a.DstRow)
+			if m.Tier.Transpose(a, t.size); t.bounceDst {
+				m.copyLines(out, a.Dst, nc, nr*t.size, t.cols.Dst, a.DstRow)
 			}
 		}
 	}
