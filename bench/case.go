@@ -4,12 +4,14 @@ package bench
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/saffron/saffron/conv"
+	"github.com/saffron/saffron/layout"
 	"github.com/saffron/saffron/prune"
 	"github.com/saffron/saffron/quant"
 	"github.com/saffron/saffron/tensor"
@@ -25,43 +27,46 @@ type Config struct {
 	Uniform bool
 }
 
-// Case is a planned layer with its input, which is full-range uint8.
+// Case is a planned layer with its input.
 type Case struct {
 	Layer conv.Layer
 	Input tensor.Tensor // NCHW
 	Plan  *conv.Plan
 	Pack  time.Duration // how long planning took
 
-	config   Config
+	out      layout.Layout
 	src, dst tensor.Tensor
 }
 
-// NewCase makes a layer of the given geometry, and plans it.
+// MaxElements is the limit on each tensor of a random layer.
+const MaxElements = 1 << 28
+
+// NewCase makes a layer of the given geometry, with a full-range uint8 input, and plans it.
 func NewCase(p conv.Problem, config Config) (*Case, error) {
-	if _, err := p.Output(); err != nil {
+	out, err := p.Output()
+	if err != nil {
 		return nil, err
+	}
+	if n := max(p.Input.Len(), p.Weights.Len(), out.Len()); n > MaxElements {
+		return nil, fmt.Errorf("bench: %v has a tensor of %d elements, over the limit of %d", p, n, MaxElements)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	layer, err := randomLayer(p, config, random)
 	if err != nil {
 		return nil, err
 	}
-	return newCase(layer, randomBytes(random, p.Input), config)
+	return CaseOf(layer, randomBytes(random, p.Input), config.Options)
 }
 
 // CaseOf plans a given layer for an NCHW input.
-func CaseOf(l conv.Layer, input tensor.Tensor, o conv.Options) (*Case, error) {
-	return newCase(l, input, Config{Options: o})
-}
-
-func newCase(l conv.Layer, input tensor.Tensor, config Config) (c *Case, err error) {
-	c = &Case{Layer: l, Input: input, config: config}
+func CaseOf(l conv.Layer, input tensor.Tensor, o conv.Options) (c *Case, err error) {
+	c = &Case{Layer: l, Input: input, out: o.Out}
 	start := time.Now()
-	if c.Plan, err = conv.NewPlan(l, input.Shape(), config.Options); err != nil {
+	if c.Plan, err = conv.NewPlan(l, input.Shape(), o); err != nil {
 		return nil, err
 	}
 	c.Pack, c.dst = time.Since(start), c.Plan.NewOutput()
-	if c.src, err = config.In.Arrange(input); err != nil {
+	if c.src, err = o.In.Arrange(input); err != nil {
 		return nil, err
 	}
 	return c, c.Run()
@@ -72,7 +77,7 @@ func (c *Case) Run() error { return c.Plan.Run(c.dst, c.src) }
 
 // Output returns the result of the last run, as NCHW.
 func (c *Case) Output() (tensor.Tensor, error) {
-	return c.config.Out.Restore(c.dst, c.Plan.OutputShape())
+	return c.out.Restore(c.dst, c.Plan.OutputShape())
 }
 
 // Exact reports whether the last run gave the bits of the reference.

@@ -24,13 +24,12 @@ type pass struct {
 	filters       []filter
 }
 
-// Tile sizes, from measurements on Zen 3.
-var (
+// Tile sizes. On Zen 3, halving or doubling any of them changes times by 2% or less on average.
+const (
 	// A block of sums for this many pixels takes half of a 32 KiB L1 cache.
 	tilePixels = 256
 	// A depthwise tile also holds its input there, four times over.
 	lanewisePixels = 200
-	sweepPixels    = 256
 	// Fewer pixels than this do not pay for fetching the weights.
 	fewestPixels = 32
 	// The staged input is read once for each filter, so it has to stay in L2 beside the weights.
@@ -73,7 +72,7 @@ func (p *program) addPass(y, x axis) error {
 	if p.form == asm.Lanewise {
 		s.quads = newQuads(&s)
 	} else {
-		s.skipsRows = !p.wide && y.paddingShare() >= float64(skipPermille)/1000
+		s.skipsRows = !p.wide && y.paddingShare() >= worthSkipping
 	}
 	p.appendPass(s)
 	return nil

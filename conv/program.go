@@ -94,8 +94,9 @@ const (
 	itemsPerThread = 6
 )
 
-// Waking a helper takes some 10 µs, and a step about 0.3 ns. Only tests change this.
-var stepsPerThread int64 = 100_000
+// stepsPerThread is some 15 µs of work, which is what inviting a sleeping helper can cost the caller.
+// Only tests change it.
+var stepsPerThread int64 = 50_000
 
 // schedule cuts a run of that many steps into items.
 func (p *program) schedule(steps int64) {

@@ -26,11 +26,13 @@ type sweeping struct {
 // sweeps reports whether the sweep kernels can do a depthwise layer.
 func sweeps(window Window, w *weights) bool {
 	return w.rows == 3 && w.cols == 3 && !window.Transposed && window.stride(1) <= 2 && window.dilation(1) == 1 &&
-		max(window.Pad[1], window.Pad[3]) <= 1 && max(window.stride(0), window.dilation(0)) <= sharingRows
+		max(window.Pad[1], window.Pad[3]) <= 1 && max(window.stride(0), window.dilation(0)) <= sweepSpacing
 }
 
-// stepsToSweep is how many steps take as long as a sweep does on one vector.
-const stepsToSweep = 4
+const (
+	stepsToSweep = 4 // how many steps take as long as a sweep does on one vector
+	sweepSpacing = 4 // of rows; a gathered copy has the rows between too
+)
 
 func (p *program) planSweep(l Layer, w *weights, in, out tensor.Shape) {
 	s := &sweep{window: l.Window, kernel: p.tier.Sweeper(l.stride(1), l.Input.Type == tensor.Int8)}
@@ -52,8 +54,8 @@ func (p *program) planSweep(l Layer, w *weights, in, out tensor.Shape) {
 		}
 	}
 	p.method = s
-	x := phases(l.Window, 1, 3, in[3], out[3])[0].tiled(sweepPixels)
-	p.appendPass(pass{y: phases(l.Window, 0, 3, in[2], out[2])[0].tiled(sweepPixels / x.tile), x: x})
+	x := phases(l.Window, 1, 3, in[3], out[3])[0].tiled(tilePixels)
+	p.appendPass(pass{y: phases(l.Window, 0, 3, in[2], out[2])[0].tiled(tilePixels / x.tile), x: x})
 	p.schedule(int64(out.Len()/p.tier.Lanes) * (stepsToSweep + stepsToFinish))
 }
 

@@ -1,7 +1,10 @@
+//go:build linux
+
 // Command peers times saffron beside oneDNN, on the same layers and in the same run:
 //
-//	go run ./bench/peers [SHAPE|NET...]
+//	taskset -c 1 go run ./bench/peers [SHAPE|NET...]
 //
+// Pinning gives both the same core, and so the same neighbours on a shared machine.
 // On first use it installs oneDNN from conda-forge, for which it needs micromamba and g++.
 package main
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -13,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/saffron/saffron/bench"
@@ -64,6 +67,7 @@ func startOneDNN(threads int) (*oneDNN, error) {
 	}
 	cmd := exec.Command(program)
 	cmd.Env, cmd.Stderr = append(os.Environ(), fmt.Sprint("OMP_NUM_THREADS=", threads)), os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // a stopped driver would not notice
 	requests, errIn := cmd.StdinPipe()
 	answers, errOut := cmd.StdoutPipe()
 	if err := cmp.Or(errIn, errOut); err != nil {
@@ -72,10 +76,14 @@ func startOneDNN(threads int) (*oneDNN, error) {
 	return &oneDNN{cmd, requests, bufio.NewReader(answers)}, cmd.Start()
 }
 
-func (d *oneDNN) close() error { return errors.Join(d.requests.Close(), d.cmd.Wait()) }
+func (d *oneDNN) close() error {
+	d.resume()
+	return errors.Join(d.requests.Close(), d.cmd.Wait())
+}
 
 // load gives oneDNN the case's layer and input, and returns the name of its implementation and its output.
 func (d *oneDNN) load(c *bench.Case) (implementation string, output tensor.Tensor, err error) {
+	defer d.resume()()
 	l, in, out := c.Layer, c.Input.Shape(), c.Plan.OutputShape()
 	if l.Transposed {
 		return "", output, errors.New("transposed layers are not compared")
@@ -98,8 +106,17 @@ func (d *oneDNN) load(c *bench.Case) (implementation string, output tensor.Tenso
 
 // time is a bench.Timer.
 func (d *oneDNN) time(n int) (elapsed time.Duration, err error) {
+	defer d.resume()()
 	if _, err = fmt.Fprintln(d.requests, "time", n); err == nil {
 		_, err = fmt.Fscanln(d.answers, &elapsed)
 	}
 	return elapsed, err
+}
+
+// resume lets the driver run until the function that it returns is called. In between requests it is
+// stopped, since OpenMP's idle threads would spin on the cores that we are being timed on. A signal can
+// fail only if the driver has died, which the next request reports.
+func (d *oneDNN) resume() (stop func()) {
+	_ = d.cmd.Process.Signal(syscall.SIGCONT)
+	return func() { _ = d.cmd.Process.Signal(syscall.SIGSTOP) }
 }

@@ -1,14 +1,13 @@
 // Package pool lends goroutines to jobs. They start on demand and sleep when idle, so the pool costs no
-// CPU between jobs and needs no closing.
+// CPU between bursts of work and needs no closing.
 package pool
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 )
-
-// MaxHelpers bounds the goroutines in the pool.
-const MaxHelpers = 255
 
 // Job is work that any number of goroutines can share.
 type Job interface {
@@ -18,52 +17,100 @@ type Job interface {
 
 // Team is the helpers of one job. It may be reused after Wait, and must not be copied.
 type Team struct {
-	job  Job
-	done sync.WaitGroup
+	job    Job
+	seats  atomic.Int32 // how many more helpers may join
+	wanted int32
+	left   chan struct{} // one value from each helper that has joined and finished
 }
 
-var (
-	idle, started atomic.Int32
-	requests      = make(chan *Team, MaxHelpers)
-)
+// maxHelpers bounds the goroutines in the pool.
+const maxHelpers = 1023
 
-// Start sets up to n helpers to work on job, which the caller is expected to work on too. It never
-// waits for one, and never grows the pool past n, so concurrent jobs share the helpers that there are.
+// helper is the mailbox of one goroutine.
+type helper chan *Team
+
+var pool struct {
+	sync.Mutex
+	idle    []helper // a stack: the last one in may still be awake
+	started int
+}
+
+// Start invites up to n helpers to a job, which the caller is expected to work on too. It never waits for
+// one, and never grows the pool past n, so concurrent jobs share the helpers that there are.
 func (t *Team) Start(job Job, n int) {
-	t.job = job
+	if n = min(n, maxHelpers); n == 0 {
+		return
+	}
+	if t.left == nil {
+		t.left = make(chan struct{}, maxHelpers)
+	}
+	t.job, t.wanted = job, int32(n)
+	t.seats.Store(t.wanted)
+	pool.Lock()
+	defer pool.Unlock()
 	for range n {
-		switch {
-		case adjust(&idle, -1, func(v int32) bool { return v > 0 }):
-		case adjust(&started, 1, func(v int32) bool { return int(v) < min(n, MaxHelpers) }):
-			go helper()
-		default:
+		if len(pool.idle) == 0 && pool.started < n {
+			h := make(helper, 1)
+			pool.idle, pool.started = append(pool.idle, h), pool.started+1
+			go h.serve()
+		}
+		last := len(pool.idle) - 1
+		if last < 0 {
 			return
 		}
-		t.done.Add(1)
-		requests <- t
+		pool.idle[last] <- t
+		pool.idle = pool.idle[:last]
 	}
 }
 
-// Wait returns when all helpers have left the job.
+// Wait returns when the helpers that joined the job have left it. It does not wait for late ones.
 func (t *Team) Wait() {
-	t.done.Wait()
-	t.job = nil
+	for range t.wanted - t.seats.Swap(0) {
+		receive(t.left)
+	}
+	t.job, t.wanted = nil, 0
 }
 
-// adjust adds delta to a counter if its value allows it.
-func adjust(counter *atomic.Int32, delta int32, allows func(int32) bool) bool {
-	for v := counter.Load(); allows(v); v = counter.Load() {
-		if counter.CompareAndSwap(v, v+delta) {
+// join takes a seat. A helper that is late for one job may get a seat in the team's next.
+func (t *Team) join() bool {
+	for seats := t.seats.Load(); seats > 0; seats = t.seats.Load() {
+		if t.seats.CompareAndSwap(seats, seats-1) {
 			return true
 		}
 	}
 	return false
 }
 
-func helper() {
-	for t := range requests {
-		t.job.Help()
-		idle.Add(1) // before Done, so that the caller's next job finds this helper
-		t.done.Done()
+func (h helper) serve() {
+	for {
+		t := receive(h)
+		joined := t.join()
+		if joined {
+			t.job.Help()
+		}
+		pool.Lock()
+		pool.idle = append(pool.idle, h) // before leaving, so that the caller's next job finds h
+		pool.Unlock()
+		if joined {
+			t.left <- struct{}{}
+		}
 	}
+}
+
+// Waking a sleeping goroutine can take 100 µs in a virtual machine, as long as a whole layer. So one that
+// expects a value soon stays awake for that long, and between looks lets any other goroutine run.
+const (
+	awake = 100 * time.Microsecond
+	look  = 10 * time.Microsecond
+)
+
+func receive[T any](c chan T) T {
+	start, yield := time.Now(), look
+	for waited := time.Duration(0); len(c) == 0 && waited < awake; waited = time.Since(start) {
+		if waited >= yield {
+			runtime.Gosched()
+			yield += look
+		}
+	}
+	return <-c
 }
