@@ -118,5 +118,8 @@ func (d *oneDNN) time(n int) (elapsed time.Duration, err error) {
 // fail only if the driver has died, which the next request reports.
 func (d *oneDNN) resume() (stop func()) {
 	_ = d.cmd.Process.Signal(syscall.SIGCONT)
-	return func() { _ = d.cmd.Process.Signal(syscall.SIGSTOP) }
+	return func() {
+		_ = d.cmd.Process.Signal(syscall.SIGSTOP)
+		time.Sleep(time.Millisecond) // until its cores are idle, or Linux wakes all our threads on one
+	}
 }
