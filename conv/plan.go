@@ -83,7 +83,7 @@ func NewPlan(l Layer, in tensor.Shape, o Options) (*Plan, error) {
 
 // Run computes dst from src, which it leaves unchanged. They have the plan's types, and the physical
 // shapes of its layouts. Either may be a view, such as a range of channels or the inside of a bordered
-// image, but their spans of memory must not overlap. A warm run allocates nothing.
+// image, but they must not overlap. A warm run allocates nothing.
 func (p *Plan) Run(dst, src tensor.Tensor) error {
 	from, errSrc := p.in.view("input", src)
 	to, errDst := p.out.view("output", dst)

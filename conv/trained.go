@@ -21,7 +21,8 @@ type Trained struct {
 }
 
 // Recipe says how to turn a [Trained] layer into a [Layer]. The zero value prunes nothing, and gives
-// symmetric int8 throughout, with one weight scale per channel, under the ONNX rule.
+// int8 activations with zero points, and symmetric int8 weights with one scale per channel, under the
+// ONNX rule. Under the SAF rule, whose accelerator has no zero points, activations are symmetric too.
 type Recipe struct {
 	Sparsity      prune.Pattern
 	Input, Output quant.Scheme
@@ -40,6 +41,9 @@ func (t Trained) Quantize(sample tensor.Tensor, r Recipe) (Layer, error) {
 	y, err := t.Eval(sample)
 	if err != nil {
 		return Layer{}, err
+	}
+	if r.Rule == quant.SAF {
+		r.Input.Symmetric, r.Output.Symmetric = true, true
 	}
 	in, errIn := r.Input.Fit("input", sample)
 	out, errOut := r.Output.Fit("output", y)

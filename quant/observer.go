@@ -174,7 +174,7 @@ func (o *Observer) leastError(s Scheme) Range {
 		search(outermost, coarse, 48, with)
 		search(end()/coarse, fine, 32, with)
 	}
-	if !s.Asymmetric {
+	if s.Symmetric {
 		reach := func() float32 { return max(-best.Min, best.Max) }
 		refine(reach(), reach, func(end float32) Range { return Range{-end, end} })
 		return best

@@ -29,12 +29,13 @@ func (e Estimator) String() string { return estimators.Name(e) }
 // UnmarshalText reads "minmax", "percentile" or "least-error".
 func (e *Estimator) UnmarshalText(text []byte) error { return estimators.Parse(e, text) }
 
-// Scheme says how to choose [Params]. The zero value is symmetric int8 over all values seen.
+// Scheme says how to choose [Params]. The zero value is asymmetric int8 over all values seen, which
+// suits activations.
 type Scheme struct {
 	Type tensor.Type // 8 or 16 bits; 0 means Int8
-	// Asymmetric spends all codes on the range and moves the zero point to suit. Otherwise the zero
-	// point is 0 (mid-range in unsigned types) and the largest magnitude maps to 127 (32767) steps.
-	Asymmetric bool
+	// Symmetric fixes the zero point at 0 (mid-range in unsigned types) and maps the largest magnitude to
+	// 127 (32767) steps. Otherwise the zero point moves, so that all codes are spent on the range.
+	Symmetric  bool
 	PowerOfTwo bool // round scales up to powers of two
 	Estimator  Estimator
 	// Percentile is the percentage of values that the Percentile estimator keeps below the range's
@@ -87,7 +88,7 @@ func (s Scheme) params(r Range, floor float64) Params {
 	lo, hi := s.codes()
 	bottom, top := float64(min(r.Min, 0)), float64(max(r.Max, 0))
 	scale := max(-bottom, top) / float64((hi-lo)/2)
-	if s.Asymmetric {
+	if !s.Symmetric {
 		scale = (top - bottom) / float64(hi-lo)
 	}
 	p := Params{Type: s.Type, Scale: float32(max(scale, floor, smallestScale)), Zero: int32((lo + hi) / 2)}
@@ -97,7 +98,7 @@ func (s Scheme) params(r Range, floor float64) Params {
 	if fraction, exponent := math.Frexp(float64(p.Scale)); s.PowerOfTwo && fraction != 0.5 {
 		p.Scale = float32(math.Ldexp(1, exponent))
 	}
-	if s.Asymmetric {
+	if !s.Symmetric {
 		p.Zero = int32(min(float64(lo)+math.RoundToEven(-bottom/float64(p.Scale)), float64(hi)))
 	}
 	return p
@@ -105,7 +106,7 @@ func (s Scheme) params(r Range, floor float64) Params {
 
 // codes returns the least and greatest integer in use.
 func (s Scheme) codes() (lo, hi int64) {
-	if lo, hi = s.Type.Limits(); !s.Asymmetric {
+	if lo, hi = s.Type.Limits(); s.Symmetric {
 		lo++
 	}
 	return lo, hi

@@ -25,6 +25,9 @@ func (s Spec) check() error {
 	if !finite(s.Slope) || s.Slope != 0 && s.Activation != LeakyReLU {
 		err = fmt.Errorf("slope is %v with activation %v: want a finite one, for leaky ReLU only", s.Slope, s.Activation)
 	}
+	if lo, _ := s.Output.Type.Limits(); s.Rule == SAF && lo < 0 && int64(s.Output.Zero) == lo {
+		err = fmt.Errorf("the saf rule never gives %d, which is the zero point: use a symmetric scheme", lo)
+	}
 	if err != nil {
 		return fmt.Errorf("quant: output: %w", err)
 	}

@@ -7,10 +7,15 @@ import (
 	"github.com/saffron/saffron/tensor"
 )
 
-// WeightScheme says how to quantize weights. The zero value is symmetric int8, per channel.
+// WeightScheme says how to quantize weights. The zero value is symmetric int8, per channel, over all
+// values. Its fields mean what those of [Scheme] do.
 type WeightScheme struct {
-	Scheme
-	PerTensor bool // one scale and zero point for all output channels
+	Type       tensor.Type
+	Asymmetric bool
+	PerTensor  bool // one scale and zero point for all output channels
+	PowerOfTwo bool
+	Estimator  Estimator
+	Percentile float64
 }
 
 // Weights are quantized weights. In output channel o, which is the first axis, they stand for
@@ -70,7 +75,7 @@ func (s WeightScheme) quantize(w tensor.Tensor, bias []float32, usable func(scal
 	if err != nil {
 		return Weights{}, err
 	}
-	scheme, schemeErr := s.withDefaults()
+	scheme, schemeErr := Scheme{s.Type, !s.Asymmetric, s.PowerOfTwo, s.Estimator, s.Percentile}.withDefaults()
 	if bias, err = checkedBias(bias, len(rows)); err != nil || schemeErr != nil {
 		return Weights{}, cmp.Or(err, schemeErr)
 	}

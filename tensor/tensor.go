@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/saffron/saffron/internal/aligned"
 )
@@ -180,27 +179,3 @@ func (t Tensor) IsContiguous() bool {
 	}
 	return true
 }
-
-// CheckDestination returns an error unless results computed from the sources can be stored in t: its
-// memory must lie clear of theirs, and its axes must nest, so that no two elements share a place.
-func (t Tensor) CheckDestination(sources ...Tensor) error {
-	for _, s := range sources {
-		if len(t.data) > 0 && len(s.data) > 0 && t.start() < s.start()+uintptr(len(s.data)) && s.start() < t.start()+uintptr(len(t.data)) {
-			return errors.New("destination overlaps a source in memory")
-		}
-	}
-	for axis, stride := range t.strides {
-		inner := 0
-		for other, s := range t.strides {
-			if s < stride || s == stride && other > axis {
-				inner += (t.shape[other] - 1) * s
-			}
-		}
-		if t.shape[axis] > 1 && inner >= stride && t.Len() > 0 {
-			return fmt.Errorf("destination %v with strides %v overlaps itself", t.shape, t.strides)
-		}
-	}
-	return nil
-}
-
-func (t Tensor) start() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(t.data))) }

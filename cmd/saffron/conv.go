@@ -165,7 +165,7 @@ func (c *convCommand) computeFloat(window conv.Window, w, x tensor.Tensor) (y te
 	if err := cmp.Or(err, quant.CheckFinite(c.Weights, trained.Weights), quant.CheckFinite(c.Input, x)); err != nil {
 		return y, nil, err
 	}
-	scheme := quant.Scheme{Asymmetric: !c.Float.Symmetric && c.Float.Rule != quant.SAF, Estimator: c.Float.Range}
+	scheme := quant.Scheme{Symmetric: c.Float.Symmetric, Estimator: c.Float.Range}
 	l, err := trained.Quantize(x, conv.Recipe{Sparsity: c.Sparsity, Input: scheme, Output: scheme, Rule: c.Float.Rule})
 	if err != nil {
 		return y, nil, err
