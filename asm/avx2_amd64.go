@@ -128,6 +128,9 @@ func weave8Of1AVX2(a *Weave)
 func unweave8Of1AVX2(a *Weave)
 
 //go:noescape
+func winogradInputAVX2(a *Winograd)
+
+//go:noescape
 func multiplyDenseV1P1AVX2(a *Multiply)
 
 //go:noescape
@@ -200,6 +203,42 @@ func multiplyLanewiseV1P7AVX2(a *Multiply)
 func multiplyLanewiseV1P8AVX2(a *Multiply)
 
 //go:noescape
+func multiplyWordsV1P1AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P2AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P3AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P4AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P5AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P6AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P1AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P2AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P3AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P4AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P5AVX2(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P6AVX2(a *Multiply)
+
+//go:noescape
 func flipAVX2(a *Flip)
 
 //go:noescape
@@ -235,10 +274,12 @@ func finishParityAVX2(a *Finish)
 //go:noescape
 func interleaveAVX2(a *Interleave)
 
+//go:noescape
+func winogradOutputAVX2(a *Winograd)
+
 var avx2 = Tier{
 	ISA:       AVX2,
 	Lanes:     8,
-	Pixels:    8,
 	Saturates: true,
 	multiply: [forms][][]func(*Multiply){
 		Dense: {
@@ -277,6 +318,24 @@ var avx2 = Tier{
 				multiplyLanewiseV1P8AVX2,
 			},
 		},
+		Words: {
+			{
+				multiplyWordsV1P1AVX2,
+				multiplyWordsV1P2AVX2,
+				multiplyWordsV1P3AVX2,
+				multiplyWordsV1P4AVX2,
+				multiplyWordsV1P5AVX2,
+				multiplyWordsV1P6AVX2,
+			},
+			{
+				multiplyWordsV2P1AVX2,
+				multiplyWordsV2P2AVX2,
+				multiplyWordsV2P3AVX2,
+				multiplyWordsV2P4AVX2,
+				multiplyWordsV2P5AVX2,
+				multiplyWordsV2P6AVX2,
+			},
+		},
 	},
 	flip: flipAVX2,
 	sweep: [2][2]func(*Sweep){
@@ -297,7 +356,8 @@ var avx2 = Tier{
 		scalingSign:   finishSignAVX2,
 		scalingParity: finishParityAVX2,
 	},
-	interleave: interleaveAVX2,
+	interleave:     interleaveAVX2,
+	winogradOutput: winogradOutputAVX2,
 	copy: []func(*Copy){
 		copy1AVX2,
 		copy1PlusAVX2,
@@ -343,4 +403,5 @@ var avx2 = Tier{
 		{4, 4, weave4Of4AVX2, unweave4Of4AVX2},
 		{8, 1, weave8Of1AVX2, unweave8Of1AVX2},
 	},
+	winogradInput: winogradInputAVX2,
 }

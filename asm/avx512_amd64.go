@@ -257,6 +257,78 @@ func multiplyLanewiseV1P11AVX512(a *Multiply)
 func multiplyLanewiseV1P12AVX512(a *Multiply)
 
 //go:noescape
+func multiplyWordsV1P1AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P2AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P3AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P4AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P5AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P6AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P7AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P8AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P9AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P10AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P11AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV1P12AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P1AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P2AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P3AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P4AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P5AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P6AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P7AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P8AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P9AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P10AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P11AVX512(a *Multiply)
+
+//go:noescape
+func multiplyWordsV2P12AVX512(a *Multiply)
+
+//go:noescape
 func sweepUint8Stride1AVX512(a *Sweep)
 
 //go:noescape
@@ -289,10 +361,12 @@ func finishParityAVX512(a *Finish)
 //go:noescape
 func interleaveAVX512(a *Interleave)
 
+//go:noescape
+func winogradOutputAVX512(a *Winograd)
+
 var avx512 = Tier{
 	ISA:       AVX512,
 	Lanes:     16,
-	Pixels:    12,
 	Saturates: false,
 	multiply: [forms][][]func(*Multiply){
 		Dense: {
@@ -401,6 +475,36 @@ var avx512 = Tier{
 				multiplyLanewiseV1P12AVX512,
 			},
 		},
+		Words: {
+			{
+				multiplyWordsV1P1AVX512,
+				multiplyWordsV1P2AVX512,
+				multiplyWordsV1P3AVX512,
+				multiplyWordsV1P4AVX512,
+				multiplyWordsV1P5AVX512,
+				multiplyWordsV1P6AVX512,
+				multiplyWordsV1P7AVX512,
+				multiplyWordsV1P8AVX512,
+				multiplyWordsV1P9AVX512,
+				multiplyWordsV1P10AVX512,
+				multiplyWordsV1P11AVX512,
+				multiplyWordsV1P12AVX512,
+			},
+			{
+				multiplyWordsV2P1AVX512,
+				multiplyWordsV2P2AVX512,
+				multiplyWordsV2P3AVX512,
+				multiplyWordsV2P4AVX512,
+				multiplyWordsV2P5AVX512,
+				multiplyWordsV2P6AVX512,
+				multiplyWordsV2P7AVX512,
+				multiplyWordsV2P8AVX512,
+				multiplyWordsV2P9AVX512,
+				multiplyWordsV2P10AVX512,
+				multiplyWordsV2P11AVX512,
+				multiplyWordsV2P12AVX512,
+			},
+		},
 	},
 	sweep: [2][2]func(*Sweep){
 		{
@@ -420,7 +524,8 @@ var avx512 = Tier{
 		scalingSign:   finishSignAVX512,
 		scalingParity: finishParityAVX512,
 	},
-	interleave: interleaveAVX512,
+	interleave:     interleaveAVX512,
+	winogradOutput: winogradOutputAVX512,
 	copy: []func(*Copy){
 		copy1AVX2,
 		copy1PlusAVX2,
@@ -466,4 +571,5 @@ var avx512 = Tier{
 		{4, 4, weave4Of4AVX2, unweave4Of4AVX2},
 		{8, 1, weave8Of1AVX2, unweave8Of1AVX2},
 	},
+	winogradInput: winogradInputAVX2,
 }

@@ -1,5 +1,7 @@
 package asm
 
+import "encoding/binary"
+
 // Form is the way that a step finds the 4 input bytes that each lane multiplies by its 4 weights.
 type Form uint8
 
@@ -9,12 +11,21 @@ const (
 	Sparse16             // each lane selects any 4 of 16 bytes
 	Sparse32             // each lane selects any 4 of 32 bytes
 	Lanewise             // lane i takes bytes 4i to 4i+3
+	Words                // all lanes take the same two int16, and have two int16 weights
 	forms
 )
 
 // PixelBytes returns the distance between neighbouring pixels of the input.
 func (f Form) PixelBytes() int {
-	return [...]int{Dense: Block, Sparse16: 16, Sparse32: 32, Lanewise: 4 * Block}[f]
+	return [...]int{Dense: Block, Sparse16: 16, Sparse32: 32, Lanewise: 4 * Block, Words: 2 * Block}[f]
+}
+
+// Parts returns how many times a step does this, with the next 4 bytes of input and the next weights.
+func (f Form) Parts() int {
+	if f == Words {
+		return 4 // its products are so cheap that a loop around each would show
+	}
+	return 1
 }
 
 // Selects reports whether the steps carry indices.
@@ -27,7 +38,7 @@ type Segment struct{ Plain, Flipped int32 }
 // kernel starts each lane (output channel) at Init, adds every step modulo 2^32, and stores the sums.
 //
 // A step is an entry of Offsets, which says where in Src the first pixel's input is, and a record in
-// Steps. The record has 4 bytes a lane in each of these parts, in this order:
+// Steps. For each of the form's Parts, the record has 4 bytes a lane of each of these, in this order:
 //
 //	indices  if the Form selects
 //	weights  int8; in a flipped step, their magnitudes
@@ -76,10 +87,15 @@ func multiplyGo(a *Multiply, form Form, lanes, pixels int) {
 					} else if form == Lanewise {
 						src = src[4*lane:]
 					}
-					if weights := next(); step < segment.Plain {
-						addPlain(sums, src, index, weights, width, pitch)
-					} else {
-						addFlipped(sums, src, index, weights, next(), width, pitch)
+					for part := range form.Parts() {
+						switch weights := next(); {
+						case form == Words:
+							addWords(sums, src[4*part:], weights, width, pitch)
+						case step < segment.Plain:
+							addPlain(sums, src, index, weights, width, pitch)
+						default:
+							addFlipped(sums, src, index, weights, next(), width, pitch)
+						}
 					}
 				}
 			}
@@ -101,5 +117,14 @@ func addFlipped(sums []int32, src []byte, index, magnitudes, masks [4]byte, widt
 		for j, m := range magnitudes {
 			sums[p*Block] += int32(m) * int32(int8(src[p*pitch+int(index[j])]^masks[j]))
 		}
+	}
+}
+
+func addWords(sums []int32, src []byte, weights [4]byte, width, pitch int) {
+	word := func(b []byte) int32 { return int32(int16(binary.NativeEndian.Uint16(b))) }
+	w0, w1 := word(weights[:]), word(weights[2:])
+	for p := range width {
+		x := src[p*pitch:][:4]
+		sums[p*Block] += w0*word(x) + w1*word(x[2:])
 	}
 }

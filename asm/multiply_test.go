@@ -20,23 +20,24 @@ func randomSteps(t T, random *rand.Rand, tier *asm.Tier, form asm.Form, lanes, p
 	width := a.Tiles * pixels
 	a.SrcRow, a.SumsRow = (width+1)*form.PixelBytes(), width*asm.Block
 	a.SumsBlock = a.Rows * a.SumsRow
+	saturates := tier.Saturates && form != asm.Words
 	var steps []byte
 	var offsets []int32
 	for range 1 + random.IntN(3) {
 		s := asm.Segment{Plain: random.Int32N(4)}
-		if tier.Saturates {
+		if saturates {
 			s.Flipped = random.Int32N(4)
 		}
 		for step := range s.Plain + s.Flipped {
 			for i := 0; form.Selects() && i < 4*lanes; i++ {
 				steps = append(steps, byte(random.IntN(form.PixelBytes())))
 			}
-			weights := Fill(random, make([]byte, 4*lanes))
+			weights := Fill(random, make([]byte, 4*lanes*form.Parts()))
 			if step >= s.Plain {
 				flip := asm.Flip{Dst: make([]byte, 8*lanes), Src: weights, Steps: 1}
 				tier.Flip(&flip)
 				weights = flip.Dst
-			} else if tier.NeedsFlip(weights) {
+			} else if saturates && tier.NeedsFlip(weights) {
 				for i, w := range weights {
 					weights[i] = byte(int8(w) / 2)
 				}
@@ -55,7 +56,7 @@ func randomSteps(t T, random *rand.Rand, tier *asm.Tier, form asm.Form, lanes, p
 func TestEveryMultiplyKernelEqualsItsTwin(t *testing.T) {
 	EachTier(t, func(t *testing.T, tier *asm.Tier) {
 		random := rand.New(rand.NewPCG(1, 2))
-		for _, form := range []asm.Form{asm.Dense, asm.Sparse16, asm.Sparse32, asm.Lanewise} {
+		for _, form := range []asm.Form{asm.Dense, asm.Sparse16, asm.Sparse32, asm.Lanewise, asm.Words} {
 			for vectors := 1; vectors <= tier.Vectors(form); vectors++ {
 				for i, kernel := range tier.Multipliers(form, vectors) {
 					for range 4 {

@@ -5,31 +5,31 @@ const Block = 16
 
 // Tier is the kernels of one [ISA], and the facts that the loops around them need.
 type Tier struct {
-	ISA    ISA
-	Lanes  int // output channels in one vector
-	Pixels int // the most pixels that a multiply kernel holds in registers
+	ISA   ISA
+	Lanes int // output channels in one vector
 	// Saturates says that a plain step adds each pair of products in 16 bits. See [Tier.NeedsFlip].
 	Saturates bool
-	// Cost is the relative time of one step of each form on one vector, or 0 if the tier lacks it.
+	// Cost is the relative time of one part of a step of each form on one vector, or 0 if the tier lacks it.
 	Cost [forms]int
 
-	multiply   [forms][][]func(*Multiply) // by form, vectors-1, pixels-1
-	sweep      [2][2]func(*Sweep)         // by stride-1, then unsigned and signed
-	finish     [scalings]func(*Finish)
-	copy       []func(*Copy) // see CopyClasses
-	interleave func(*Interleave)
-	transpose  [4]func(*Transpose) // by log2 of the element size
-	weave      []weaver
-	flip       func(*Flip)
-	shuffle    [ShuffleInputs]func(*Shuffle)
+	multiply                      [forms][][]func(*Multiply) // by form, vectors-1, pixels-1
+	sweep                         [2][2]func(*Sweep)         // by stride-1, then unsigned and signed
+	winogradInput, winogradOutput func(*Winograd)
+	finish                        [scalings]func(*Finish)
+	copy                          []func(*Copy) // see CopyClasses
+	interleave                    func(*Interleave)
+	transpose                     [4]func(*Transpose) // by log2 of the element size
+	weave                         []weaver
+	flip                          func(*Flip)
+	shuffle                       [ShuffleInputs]func(*Shuffle)
 }
 
 // portable returns the tier of Go twins.
 func portable() *Tier {
-	t := &Tier{ISA: Go, Lanes: Block, Pixels: 8, interleave: interleaveGo, flip: func(a *Flip) { flipGo(a, Block) }}
-	t.Cost = [forms]int{Dense: 10, Sparse16: 11, Sparse32: 11, Lanewise: 10}
+	t := &Tier{ISA: Go, Lanes: Block, winogradInput: winogradInputGo, winogradOutput: winogradOutputGo, interleave: interleaveGo, flip: func(a *Flip) { flipGo(a, Block) }}
+	t.Cost = [forms]int{Dense: 10, Sparse16: 11, Sparse32: 11, Lanewise: 10, Words: 8}
 	for form := range forms {
-		byPixels := make([]func(*Multiply), t.Pixels)
+		byPixels := make([]func(*Multiply), 8)
 		for i := range byPixels {
 			byPixels[i] = func(a *Multiply) { multiplyGo(a, form, t.Lanes, i+1) }
 		}

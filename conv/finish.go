@@ -9,7 +9,8 @@ import (
 type finishing struct {
 	sums      []int32 // [block][row][column][Block]
 	wideSums  []int64 // the same, if the program is wide
-	sumsBlock int
+	sumsPitch int     // pixels
+	sumsBlock int     // elements
 
 	target     rect
 	finished   []byte
@@ -17,7 +18,8 @@ type finishing struct {
 }
 
 func (w *worker) startFinishing() {
-	w.sumsBlock = w.height * w.width * asm.Block
+	w.sumsPitch = roundUp(w.width, w.patch)
+	w.sumsBlock = roundUp(w.height, w.patch) * w.sumsPitch * asm.Block
 	size := w.chunk / asm.Block * w.sumsBlock
 	w.sums = aligned.Grow(w.sums, size+asm.FinishSlack)
 	if w.wide {
@@ -43,16 +45,16 @@ func (w *worker) finish(c, lane int) {
 	default:
 		w.finished = aligned.Grow(w.finished, w.sumsBlock)
 		results = w.finished
-		w.requantize(c, w.sums[first:], results, w.width*asm.Block, asm.Block)
+		w.requantize(c, w.sums[first:], results, w.sumsPitch*asm.Block, asm.Block)
 	}
-	v.exchange(&w.mover, r, c, results, w.width, true)
+	v.exchange(&w.mover, r, c, results, w.sumsPitch, true)
 }
 
 func (w *worker) requantize(c int, sums []int32, dst []byte, dstRow, dstCol int) {
 	a := &w.finishArgs
 	a.Dst, a.Sums, a.Output = dst, sums, w.finishers[c/asm.Block]
-	a.Rows, a.Cols, a.SumsRow, a.DstRow, a.DstCol = w.height, w.width, w.width*asm.Block, dstRow, dstCol
-	if dstRow == a.Cols*dstCol {
+	a.Rows, a.Cols, a.SumsRow, a.DstRow, a.DstCol = w.height, w.width, w.sumsPitch*asm.Block, dstRow, dstCol
+	if dstRow == a.Cols*dstCol && w.sumsPitch == w.width {
 		a.Rows, a.Cols = 1, a.Rows*a.Cols
 	}
 	w.tier.Finish(a)

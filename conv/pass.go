@@ -67,8 +67,7 @@ func (p *program) addPass(y, x axis) error {
 	if limit := int64(math.MaxInt32 / 16); bytes+2*aligned.Line > limit/int64(s.planes) {
 		return fmt.Errorf("conv: a tile of this layer reads %d bytes, over the limit of %d", bytes*int64(s.planes), limit)
 	}
-	// An odd number of cache lines keeps the planes from competing for the same cache sets.
-	s.plane = (ceilDiv(int(bytes), aligned.Line) | 1) * aligned.Line
+	s.plane = aligned.OddLines(int(bytes))
 	if p.form == asm.Lanewise {
 		s.quads = newQuads(&s)
 	} else {

@@ -58,7 +58,10 @@ func TestKnownPitfalls(t *testing.T) {
 			c.layer.Input.Type = c.x.Type()
 			checkEverywhere(t, c.layer, c.x, c.want)
 			EachTier(t, func(t *testing.T, tier *asm.Tier) {
-				for _, algorithm := range []conv.Algorithm{conv.Direct, conv.Sparse} {
+				for _, algorithm := range []conv.Algorithm{conv.Direct, conv.Sparse, conv.Winograd} {
+					if algorithm == conv.Winograd && name != "Winograd overflow" {
+						continue
+					}
 					x := tensor.Of(append(Guarded(t, c.x.Len(), true)[:0], c.x.Bytes()...), c.x.Shape()...)
 					if c.x.Type() == tensor.Int8 {
 						x = tensor.Of(aligned.Cast[int8](x.Bytes()), x.Shape()...)
@@ -105,4 +108,22 @@ func TestSumsPastInt32(t *testing.T) {
 func TestBiasPastInt32(t *testing.T) {
 	output := quant.Requant{Params: quant.Params{Type: tensor.Int8}, Channels: []quant.Channel{{Bias: 1<<31 - 1, Gain: 0x1p-25}}}
 	checkEverywhere(t, conv.Layer{Weights: pixel[int8](127), Input: output.Params, Output: output}, line[int8](127), line[int8](64))
+}
+
+// Winograd recovers a sum from its low 26 bits. These weights are the largest for which that is proved,
+// and the inputs drive the sums to both ends of their range.
+func TestWinogradAtItsBound(t *testing.T) {
+	const inputs, largestNorm = 229, 263_172
+	weights := slices.Repeat([]int8{-128}, 9*inputs)
+	clear(weights[largestNorm/128:])
+	weights[largestNorm/128] = -largestNorm % 128
+	x := tensor.New(tensor.Uint8, 2, inputs, 6, 6)
+	Store(x.Slice(0, 0, 1), filled[uint8](255, 1, inputs, 6, 6))
+	l := conv.Layer{Weights: tensor.Of(weights, 1, inputs, 3, 3), Input: quant.Params{Type: tensor.Uint8, Zero: 9}}
+	EachTier(t, func(t *testing.T, tier *asm.Tier) {
+		checkPlan(t, rand.New(rand.NewPCG(1, 2)), l, x, Must(conv.Reference(l, x)), conv.Options{ISA: tier.ISA, Algorithm: conv.Winograd})
+	})
+	weights[len(weights)-1] = 1
+	_, err := conv.NewPlan(l, x.Shape(), conv.Options{Algorithm: conv.Winograd})
+	require.ErrorContains(t, err, "magnitudes add to 263173")
 }

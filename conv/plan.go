@@ -6,28 +6,9 @@ import (
 	"slices"
 
 	"github.com/saffron/saffron/asm"
-	"github.com/saffron/saffron/internal/names"
 	"github.com/saffron/saffron/layout"
 	"github.com/saffron/saffron/tensor"
 )
-
-// Algorithm is a way to compute a layer. All give the same bits.
-type Algorithm uint8
-
-// The algorithms.
-const (
-	Auto      Algorithm = iota // the one with the least work for these weights
-	Direct                     // multiplies by every weight
-	Sparse                     // selects the inputs whose weights are not zero
-	Depthwise                  // for one input and one output channel per group
-)
-
-var algorithms = names.Table[Algorithm]{Kind: "algorithm", Names: []string{"auto", "direct", "sparse", "depthwise"}}
-
-func (a Algorithm) String() string { return algorithms.Name(a) }
-
-// UnmarshalText reads "auto", "direct", "sparse" or "depthwise".
-func (a *Algorithm) UnmarshalText(text []byte) error { return algorithms.Parse(a, text) }
 
 // Options say how a plan runs. None of them changes a bit of the result.
 type Options struct {
@@ -59,26 +40,36 @@ func NewPlan(l Layer, in tensor.Shape, o Options) (*Plan, error) {
 	}
 	w := newWeights(l)
 	p.images, p.inputs, p.outputs = in[0], in[1], p.out.channels
-	p.setArithmetic(l.Input, &l.Output, w.norms())
-	form, err := w.chooseForm(p.tier, o.Algorithm)
+	norms := w.norms()
+	p.setArithmetic(l.Input, &l.Output, norms)
+	form, err := p.chooseForm(o.Algorithm, w, winogradFault(l, w, norms), in, out)
 	if err != nil {
 		return nil, err
 	}
-	p.setForm(form)
-	if form == asm.Lanewise && !p.wide && sweeps(l.Window, w) {
+	switch p.setForm(form); {
+	case form == asm.Words:
+		p.planWinograd(l, w, in, out)
+	case form == asm.Lanewise && !p.wide && sweeps(l.Window, w):
 		p.planSweep(l, w, in, out)
-		return p, nil
+	default:
+		if err := p.planSteps(l, w, in, out); err != nil {
+			return nil, err
+		}
 	}
+	return p, nil
+}
+
+func (p *program) planSteps(l Layer, w *weights, in, out tensor.Shape) error {
 	for _, y := range phases(l.Window, 0, w.rows, in[2], out[2]) {
 		for _, x := range phases(l.Window, 1, w.cols, in[3], out[3]) {
 			if err := p.addPass(y, x); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
 	p.pack(w)
 	p.schedule(p.steps())
-	return p, nil
+	return nil
 }
 
 // Run computes dst from src, which it leaves unchanged. They have the plan's types, and the physical
@@ -107,5 +98,5 @@ func (p *Plan) ISA() asm.ISA { return p.tier.ISA }
 
 // Algorithm returns the algorithm that the plan chose, or was given.
 func (p *Plan) Algorithm() Algorithm {
-	return [...]Algorithm{asm.Dense: Direct, asm.Sparse16: Sparse, asm.Sparse32: Sparse, asm.Lanewise: Depthwise}[p.form]
+	return [...]Algorithm{asm.Dense: Direct, asm.Sparse16: Sparse, asm.Sparse32: Sparse, asm.Lanewise: Depthwise, asm.Words: Winograd}[p.form]
 }

@@ -18,6 +18,7 @@ type program struct {
 	method      method
 	form        asm.Form
 	filterLanes int // the most output channels in one call of a multiply kernel
+	patch       int // a tile's sums have room for whole squares of this many pixels a side
 	chunk       int // the output channels whose sums a worker holds at a time
 
 	images, inputs int
@@ -71,7 +72,7 @@ func (p *program) setArithmetic(input quant.Params, output *quant.Requant, norms
 }
 
 func (p *program) setForm(f asm.Form) {
-	p.form, p.filterLanes, p.method = f, p.tier.Lanes*p.tier.Vectors(f), direct{}
+	p.form, p.filterLanes, p.patch, p.method = f, p.tier.Lanes*p.tier.Vectors(f), 1, direct{}
 	if p.chunk = max(p.filterLanes, asm.Block); f == asm.Lanewise {
 		p.method = lanewise{}
 	}

@@ -90,3 +90,24 @@ func checkMatMul(t T, random *rand.Rand, l conv.Layer, x tensor.Tensor, o conv.O
 	want := Must(conv.Reference(l, x)).Reshape(n, m).Transpose(1, 0)
 	Writes(t, dst, want, func() error { return product.Run(dst, a, b) }, "%dx%dx%d", m, k, n)
 }
+
+func TestWinogradEqualsReference(t *testing.T) {
+	EachTier(t, func(t *testing.T, tier *asm.Tier) {
+		rapid.Check(t, func(t *rapid.T) {
+			random := Random(t)
+			conv.ShareSmallJobs(t)
+			size := func(limits ...int) int { return 1 + random.IntN(Pick(random, limits...)) }
+			p := conv.Problem{Window: conv.Window{Pad: [4]int{random.IntN(4), 1, 1, random.IntN(4)}}}
+			p.Input = Pick(random, tensor.Shape{size(2), size(40), 1 + size(12), 1 + size(12)}, tensor.Shape{1, size(5), 1 + size(30), 1 + size(20, 150)})
+			p.Weights = tensor.Shape{size(8, 50), p.Input[1], 3, 3}
+			l, x := randomLayer(random, p)
+			o := randomOptions(random, tier)
+			o.Algorithm = conv.Winograd
+			if _, err := conv.NewPlan(l, p.Input, o); err != nil {
+				require.Regexp(t, "from its zero point|int64 sums", err.Error())
+				o.Algorithm = conv.Auto
+			}
+			checkPlan(t, random, l, x, Must(conv.Reference(l, x)), o)
+		})
+	})
+}

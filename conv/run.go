@@ -46,6 +46,7 @@ type worker struct {
 	staging
 	summing
 	sweeping
+	transforming
 	finishing
 	matrixPacking
 	mover move.Mover
@@ -81,7 +82,7 @@ func newWorker() *worker {
 func (w *worker) release() {
 	w.job, w.own.program, w.own.operands, w.pass = nil, nil, operands{}, nil
 	w.copyArgs, w.multiplyArgs, w.finishArgs = asm.Copy{}, asm.Multiply{}, asm.Finish{}
-	w.sweepArgs.Src, w.sweepArgs.Weights, w.filter.offsets = nil, nil, nil
+	w.sweepArgs.Src, w.sweepArgs.Weights, w.filter.offsets, w.winogradArgs.Centres = nil, nil, nil, nil
 	w.mover.Release()
 	idle.Lock()
 	defer idle.Unlock()

@@ -38,13 +38,17 @@ func (w *worker) startSumming() {
 	}
 }
 
-// addCalls covers rows with register tiles whose widths differ by at most one.
 func (w *worker) addCalls(c call) {
 	width := w.width
 	if width == w.pass.pitch { // no border between the rows
 		width, c.rows = width*c.rows, 1
 	}
-	tiles := ceilDiv(width, w.tier.Pixels)
+	w.splitRows(c, width)
+}
+
+// splitRows covers rows with register tiles whose widths differ by at most one.
+func (w *worker) splitRows(c call, width int) {
+	tiles := ceilDiv(width, len(w.tier.Multipliers(w.form, 1)))
 	if c.tiles, c.pixels = width%tiles, width/tiles+1; c.tiles > 0 {
 		w.calls = append(w.calls, c)
 		c.src, c.sums = c.src+c.tiles*c.pixels*w.form.PixelBytes(), c.sums+c.tiles*c.pixels*asm.Block

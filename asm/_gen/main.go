@@ -20,17 +20,17 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: _gen DIRECTORY")
 	}
-	// Moving bytes gains little from wider vectors, so every x86 tier shares the AVX2 kernels for it.
-	var moves string
+	// Some kernels would gain little from wider vectors, so every x86 tier shares the AVX2 ones.
+	var shared string
 	for _, t := range []target{avx2, avx512} {
 		g := &generator{Context: build.NewContext(), target: t}
 		g.ConstraintExpr("!purego")
 		if t == avx2 {
-			moves = g.moveKernels()
+			shared = g.moveKernels() + g.winogradInputKernel()
 		}
-		table := fmt.Sprintf("\nvar %s = Tier{\nISA: %s,\nLanes: %d,\nPixels: %d,\nSaturates: %t,\n%s}\n",
-			t.name, strings.ToUpper(t.name), t.lanes(), t.pixels, !t.vnni,
-			g.multiplyKernels()+g.flipKernel()+g.sweepKernels()+g.finishKernels()+g.interleaveKernel()+moves)
+		table := fmt.Sprintf("\nvar %s = Tier{\nISA: %s,\nLanes: %d,\nSaturates: %t,\n%s}\n",
+			t.name, strings.ToUpper(t.name), t.lanes(), !t.vnni,
+			g.multiplyKernels()+g.flipKernel()+g.sweepKernels()+g.finishKernels()+g.interleaveKernel()+g.winogradOutputKernel()+shared)
 		if err := g.write(filepath.Join(os.Args[1], t.name+"_amd64"), table); err != nil {
 			log.Fatal(err)
 		}

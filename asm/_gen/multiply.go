@@ -16,15 +16,16 @@ const sumsPixel = 4 * asm.Block // bytes
 // multiplyKernels emits one kernel for each form and tile size, and returns their table.
 func (g *generator) multiplyKernels() string {
 	var byForm []string
-	for i, name := range []string{asm.Dense: "Dense", asm.Sparse16: "Sparse16", asm.Sparse32: "Sparse32", asm.Lanewise: "Lanewise"} {
+	for i, name := range []string{asm.Dense: "Dense", asm.Sparse16: "Sparse16", asm.Sparse32: "Sparse32", asm.Lanewise: "Lanewise", asm.Words: "Words"} {
 		form := asm.Form(i)
 		if form == asm.Sparse32 && !g.evex() {
 			continue // VPSHUFB reaches only 16 bytes
 		}
 		var byVectors []string
-		for vectors := 1; vectors <= g.vectors && (vectors == 1 || form != asm.Lanewise); vectors++ {
+		maxVectors, maxPixels := g.tile(form)
+		for vectors := 1; vectors <= maxVectors; vectors++ {
 			var byPixels []string
-			for pixels := 1; pixels <= g.pixels; pixels++ {
+			for pixels := 1; pixels <= maxPixels; pixels++ {
 				m := multiplier{generator: g, form: form, vectors: vectors, pixels: pixels}
 				byPixels = append(byPixels, g.kernel(fmt.Sprintf("multiply%sV%dP%d", name, vectors, pixels), asm.Multiply{}, m.emit))
 			}
@@ -35,7 +36,18 @@ func (g *generator) multiplyKernels() string {
 	return "multiply: [forms][][]func(*Multiply)" + list(byForm) + ",\n"
 }
 
-// multiplier emits one multiply kernel. Only its two products methods know what a
+// tile returns the largest tile of a form.
+func (t target) tile(form asm.Form) (vectors, pixels int) {
+	switch {
+	case form == asm.Lanewise:
+		return 1, t.pixels
+	case form == asm.Words && !t.vnni:
+		return 2, 6 // with two instructions to a product, a load for each would be too many
+	}
+	return t.vectors, t.pixels
+}
+
+// multiplier emits one multiply kernel. Only its products methods know what a
 // lane's 4 bytes mean.
 type multiplier struct {
 	*generator
@@ -62,7 +74,7 @@ func (m *multiplier) emit() {
 			segment := m.load(m.arg("Segments"))
 			next := m.here("segment")
 			m.stepLoop(Mem{Base: segment, Disp: int(unsafe.Offsetof(asm.Segment{}.Plain))}, false)
-			if !m.vnni {
+			if m.saturates() {
 				m.stepLoop(Mem{Base: segment, Disp: int(unsafe.Offsetof(asm.Segment{}.Flipped))}, true)
 			}
 			m.ADDQ(U8(unsafe.Sizeof(asm.Segment{})), segment)
@@ -77,13 +89,20 @@ func (m *multiplier) emit() {
 	})
 }
 
+// inFlight is how many pixels take turns where a product is a chain of instructions. On Zen 3, four are
+// 4% faster than one.
+const inFlight = 4
+
+func (m *multiplier) saturates() bool { return !m.vnni && m.form != asm.Words }
+
 func (m *multiplier) allocate() {
 	m.sums = slices.Collect(slices.Chunk(m.newVectors(m.pixels*m.vectors), m.vectors))
-	m.weights, m.temps = m.newVectors(m.vectors), m.newVectors(m.inFlight)
+	m.weights, m.temps = m.newVectors(m.vectors), m.newVectors(2)
 	if m.form.Selects() {
 		m.indices = m.newVectors(m.vectors)
 	}
-	if !m.vnni {
+	if m.saturates() {
+		m.temps = append(m.temps, m.newVectors(inFlight-len(m.temps))...)
 		m.masks, m.ones = m.newVectors(m.vectors), m.newVector()
 		m.move(m.constant("ones", 0x00010001), m.ones)
 	}
@@ -120,11 +139,14 @@ func (m *multiplier) stepLoop(count Mem, flipped bool) {
 	if flipped {
 		parts = append(parts, m.masks)
 	}
-	size := m.loadParts(Mem{Base: m.steps}, parts...)
-	if m.vnni {
-		m.exactProducts(Mem{Base: offset})
-	} else {
-		m.pairedProducts(Mem{Base: offset}, flipped)
+	size := 0
+	for part := range m.form.Parts() {
+		size += m.loadParts(Mem{Base: m.steps, Disp: size}, parts...)
+		if src := (Mem{Base: offset, Disp: 4 * part}); m.saturates() {
+			m.pairedProducts(src, flipped)
+		} else {
+			m.exactProducts(src)
+		}
 	}
 	m.ADDQ(U32(size), m.steps)
 	m.ADDQ(U8(4), m.offsets)
@@ -138,7 +160,7 @@ func (m *multiplier) fetch(src Mem, pixel int, to vector) {
 	switch at := src.Offset(pixel * m.form.PixelBytes()); {
 	case m.form.Selects():
 		m.broadcast(m.form.PixelBytes(), at, to)
-	case m.form == asm.Dense:
+	case m.form != asm.Lanewise:
 		m.broadcast(4, at, to)
 	default:
 		m.move(at, to)
@@ -154,7 +176,11 @@ func (m *multiplier) exactProducts(src Mem) {
 				x = m.temps[1]
 				m.selectBytes(m.indices[v], m.temps[0], x)
 			}
-			m.VPDPBUSD(m.weights[v], x, sum)
+			if m.form == asm.Words {
+				m.addProducts(sum, x, m.weights[v], sum, m.temps[1])
+			} else {
+				m.VPDPBUSD(m.weights[v], x, sum)
+			}
 		}
 	}
 }
@@ -175,9 +201,9 @@ func (m *multiplier) pairedProducts(src Mem, flipped bool) {
 	stages = append(stages,
 		func(_ int, x vector) { m.VPMADDWD(m.ones, x, x) },
 		func(p int, x vector) { m.VPADDD(x, m.sums[p][0], m.sums[p][0]) })
-	for first := 0; first < m.pixels; first += m.inFlight {
+	for first := 0; first < m.pixels; first += inFlight {
 		for _, stage := range stages {
-			for i, x := range m.temps[:min(m.inFlight, m.pixels-first)] {
+			for i, x := range m.temps[:min(inFlight, m.pixels-first)] {
 				stage(first+i, x)
 			}
 		}
@@ -186,12 +212,12 @@ func (m *multiplier) pairedProducts(src Mem, flipped bool) {
 
 func (m *multiplier) store(sums reg.Register) {
 	for v := range m.vectors {
-		if v > 0 { // a second vector is a second block
+		if v > 0 && v*m.bytes%sumsPixel == 0 { // the next block
 			sums = m.load(sums)
 			m.advance(sums, m.arg("SumsBlock"), 4)
 		}
 		for p := range m.pixels {
-			m.move(m.sums[p][v], Mem{Base: sums, Disp: p * sumsPixel})
+			m.move(m.sums[p][v], Mem{Base: sums, Disp: p*sumsPixel + v*m.bytes%sumsPixel})
 		}
 	}
 }

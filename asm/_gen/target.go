@@ -13,14 +13,13 @@ type target struct {
 	bytes     int  // in a vector
 	registers int  // vector registers
 	vnni      bool // one instruction adds four byte products exactly
-	// The largest tile of a multiply kernel, and how many of its products are in flight at once.
-	vectors, pixels, inFlight int
+	// The largest tile of a multiply kernel.
+	vectors, pixels int
 }
 
 var (
-	// On Zen 3, four interleaved chains beat one by 4%, and a second vector does not fit beside them.
-	avx2   = target{name: "avx2", bytes: 32, registers: 16, vectors: 1, pixels: 8, inFlight: 4}
-	avx512 = target{name: "avx512", bytes: 64, registers: 32, vnni: true, vectors: 2, pixels: 12, inFlight: 2}
+	avx2   = target{name: "avx2", bytes: 32, registers: 16, vectors: 1, pixels: 8}
+	avx512 = target{name: "avx512", bytes: 64, registers: 32, vnni: true, vectors: 2, pixels: 12}
 )
 
 func (t target) lanes() int { return t.bytes / 4 }

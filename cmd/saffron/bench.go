@@ -18,7 +18,7 @@ type benchCommand struct {
 	Sparsity []prune.Pattern `placeholder:"4:16" help:"Patterns to prune to. Default: dense."`
 	machineFlags
 	Layout    layout.Layout  `default:"nc/16" help:"Layout of input and output: nchw, nhwc or nc/TN."`
-	Algorithm conv.Algorithm `default:"auto" help:"auto, direct, sparse or depthwise."`
+	Algorithm conv.Algorithm `default:"auto" help:"auto, direct, sparse, depthwise or winograd."`
 	Rule      quant.Rule     `default:"onnx" help:"Rounding rule: onnx, tflite, fixed or saf."`
 	Uniform   bool           `help:"Draw uniform weights, not bell-shaped ones."`
 	Time      time.Duration  `default:"150ms" help:"Time to spend on each layer."`

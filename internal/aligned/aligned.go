@@ -34,3 +34,7 @@ func Cast[To, From number](s []From) []To {
 	}
 	return unsafe.Slice((*To)(unsafe.Pointer(&s[0])), n)
 }
+
+// OddLines rounds bytes up to an odd number of cache lines. At such a stride, buffers do not compete for
+// the same cache sets.
+func OddLines(bytes int) int { return ((bytes+Line-1)/Line | 1) * Line }

@@ -142,7 +142,7 @@ func piece(left, usual, minimum int) int {
 
 // spare returns one of the two bounce buffers, with room for lines of the given length, and their stride.
 func (m *Mover) spare(which, lines, length int) (buffer []byte, stride int) {
-	stride = ((length+aligned.Line-1)/aligned.Line | 1) * aligned.Line
+	stride = aligned.OddLines(length)
 	m.bounce[which] = aligned.Grow(m.bounce[which], lines*stride)
 	return m.bounce[which], stride
 }
