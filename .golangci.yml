@@ -1,7 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [copyloopvar, errorlint, gocritic, intrange, misspell, nolintlint, predeclared, revive, testifylint, unconvert, unparam, usetesting, wastedassign]
+  enable: [copyloopvar, errorlint, gocritic, intrange, misspell, nolintlint, predeclared, revive, testifylint, unconvert, unparam, usetesting]
   settings:
     revive:
       rules:

@@ -44,16 +44,28 @@ func copy32PlusAVX2(a *Copy)
 func copy64AVX2(a *Copy)
 
 //go:noescape
-func transpose1AVX2(a *Transpose)
+func transposeSquare1AVX2(a *Transpose)
 
 //go:noescape
-func transpose2AVX2(a *Transpose)
+func transposeTall1AVX2(a *Transpose)
 
 //go:noescape
-func transpose4AVX2(a *Transpose)
+func transposeSquare2AVX2(a *Transpose)
 
 //go:noescape
-func transpose8AVX2(a *Transpose)
+func transposeTall2AVX2(a *Transpose)
+
+//go:noescape
+func transposeSquare4AVX2(a *Transpose)
+
+//go:noescape
+func transposeTall4AVX2(a *Transpose)
+
+//go:noescape
+func transposeSquare8AVX2(a *Transpose)
+
+//go:noescape
+func transposeTall8AVX2(a *Transpose)
 
 //go:noescape
 func shuffle1AVX2(a *Shuffle)
@@ -373,11 +385,11 @@ var avx2 = Tier{
 		copy32PlusAVX2,
 		copy64AVX2,
 	},
-	transpose: [...]func(*Transpose){
-		transpose1AVX2,
-		transpose2AVX2,
-		transpose4AVX2,
-		transpose8AVX2,
+	transpose: [...][2]func(*Transpose){
+		{transposeSquare1AVX2, transposeTall1AVX2},
+		{transposeSquare2AVX2, transposeTall2AVX2},
+		{transposeSquare4AVX2, transposeTall4AVX2},
+		{transposeSquare8AVX2, transposeTall8AVX2},
 	},
 	shuffle: [...]func(*Shuffle){
 		shuffle1AVX2,

@@ -541,11 +541,11 @@ var avx512 = Tier{
 		copy32PlusAVX2,
 		copy64AVX2,
 	},
-	transpose: [...]func(*Transpose){
-		transpose1AVX2,
-		transpose2AVX2,
-		transpose4AVX2,
-		transpose8AVX2,
+	transpose: [...][2]func(*Transpose){
+		{transposeSquare1AVX2, transposeTall1AVX2},
+		{transposeSquare2AVX2, transposeTall2AVX2},
+		{transposeSquare4AVX2, transposeTall4AVX2},
+		{transposeSquare8AVX2, transposeTall8AVX2},
 	},
 	shuffle: [...]func(*Shuffle){
 		shuffle1AVX2,

@@ -72,7 +72,9 @@ type Transpose struct {
 }
 
 // Transpose runs the kernel for elements of 1, 2, 4 or 8 bytes.
-func (t *Tier) Transpose(a *Transpose, size int) { t.transpose[bits.TrailingZeros(uint(size))](a) }
+func (t *Tier) Transpose(a *Transpose, size int) {
+	t.transpose[bits.TrailingZeros(uint(size))][min(a.Rows*size/32, 1)](a)
+}
 
 func transposeGo(a *Transpose, size int) {
 	for row := range a.Rows {

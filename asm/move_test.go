@@ -37,7 +37,7 @@ func TestCopyEveryLength(t *testing.T) {
 func TestTransposeEverySize(t *testing.T) {
 	EachTier(t, func(t *testing.T, tier *asm.Tier) {
 		for size := 1; size <= 8; size *= 2 {
-			for _, shape := range [][2]int{{16 / size, 33}, {17, 16 / size}, {32, 47}} {
+			for _, shape := range [][2]int{{16 / size, 33}, {17, 16 / size}, {32, 47}, {35, 18}} {
 				rows, cols := shape[0], shape[1]
 				compareWithTwin(t, tier, rows*cols*size, rows*cols*size, func(tier *asm.Tier, dst, src []byte) {
 					tier.Transpose(&asm.Transpose{Dst: dst, Src: src, Rows: rows, Cols: cols, DstRow: rows * size, SrcRow: cols * size}, size)

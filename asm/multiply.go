@@ -58,6 +58,9 @@ type Multiply struct {
 	SrcRow      int // bytes between rows of Src
 	SumsRow     int // elements between rows of Sums
 	SumsBlock   int // elements between blocks of Sums
+	// Ahead is how far from Steps the next call's weights start. Words kernels, whose weights rarely fit a
+	// cache, fetch them over their first two tiles.
+	Ahead int
 }
 
 // Vectors returns the most vectors of lanes that a multiply kernel of the form takes.

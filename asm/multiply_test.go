@@ -49,7 +49,9 @@ func randomSteps(t T, random *rand.Rand, tier *asm.Tier, form asm.Form, lanes, p
 	guarded := func(n int) []byte { return Fill(random, Guarded(t, n, true)) }
 	a.Src, a.Init = guarded(a.Rows*a.SrcRow), aligned.Cast[int32](guarded(4*lanes))
 	a.Sums = aligned.Cast[int32](guarded(4 * a.SumsBlock * max(lanes/asm.Block, 1)))
-	a.Steps, a.Offsets = append(guarded(len(steps))[:0], steps...), append(aligned.Cast[int32](guarded(4 * len(offsets)))[:0], offsets...)
+	a.Steps, a.Offsets = guarded(len(steps)), aligned.Cast[int32](guarded(4*len(offsets)))
+	copy(a.Steps, steps)
+	copy(a.Offsets, offsets)
 	return a
 }
 

@@ -56,7 +56,7 @@ func sweepGo[X int8 | uint8](a *Sweep, stride int) {
 			*out, sums = w.init, sums[Block:]
 			for kx := range 3 {
 				x, at := [3]*[Block]byte{&a.Padding, &a.Padding, &a.Padding}, col*stride+kx
-				if !(at == 0 && a.PadLeft || at == last && a.PadRight) {
+				if padding := at == 0 && a.PadLeft || at == last && a.PadRight; !padding {
 					if a.PadLeft {
 						at--
 					}

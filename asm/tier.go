@@ -18,7 +18,7 @@ type Tier struct {
 	finish                        [scalings]func(*Finish)
 	copy                          []func(*Copy) // see CopyClasses
 	interleave                    func(*Interleave)
-	transpose                     [4]func(*Transpose) // by log2 of the element size
+	transpose                     [4][2]func(*Transpose) // by log2 of the element size; for 16 bytes of rows and up, and for 32
 	weave                         []weaver
 	flip                          func(*Flip)
 	shuffle                       [ShuffleInputs]func(*Shuffle)
@@ -46,7 +46,8 @@ func portable() *Tier {
 		t.copy = append(t.copy, copyGo)
 	}
 	for i := range t.transpose {
-		t.transpose[i] = func(a *Transpose) { transposeGo(a, 1<<i) }
+		kernel := func(a *Transpose) { transposeGo(a, 1<<i) }
+		t.transpose[i] = [2]func(*Transpose){kernel, kernel}
 	}
 	for i := range t.shuffle {
 		t.shuffle[i] = func(a *Shuffle) { shuffleGo(a, i+1) }

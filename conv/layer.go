@@ -35,7 +35,7 @@ func (l Layer) OutputShape(in tensor.Shape) (tensor.Shape, error) {
 	if err := l.Weights.Err(); err != nil {
 		return nil, fmt.Errorf("conv: weights: %w", err)
 	}
-	out, err := l.Window.outputShape(in, l.Weights.Shape(), l.Groups)
+	out, err := l.outputShape(in, l.Weights.Shape(), l.Groups)
 	if err != nil {
 		return nil, err
 	}

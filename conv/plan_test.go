@@ -96,8 +96,9 @@ func TestConcurrentRuns(t *testing.T) {
 			runs.Go(func() {
 				for range 5 {
 					y := plan.NewOutput()
-					assert.NoError(t, plan.Run(y, x))
-					assert.True(t, y.Equal(want))
+					if assert.NoError(t, plan.Run(y, x)) {
+						assert.True(t, y.Equal(want))
+					}
 					runtime.GC()
 				}
 			})

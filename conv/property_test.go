@@ -23,9 +23,9 @@ func checkPlan(t T, random *rand.Rand, l conv.Layer, x, want tensor.Tensor, o co
 	about := fmt.Sprintf("%v by %v, rule %v, %+v", l.Problem(x.Shape()), plan.Algorithm(), l.Output.Rule, o)
 
 	// The input's padding lanes stay random, since a plan must ignore them.
-	arranged, real := Must(o.In.Arrange(x)), Must(o.In.Arrange(tensor.Of(bytes.Repeat([]byte{1}, x.Len()), x.Shape()...)))
-	for i, isReal := range real.Bytes() {
-		if isReal == 0 {
+	arranged, inUse := Must(o.In.Arrange(x)), Must(o.In.Arrange(tensor.Of(bytes.Repeat([]byte{1}, x.Len()), x.Shape()...)))
+	for i, used := range inUse.Bytes() {
+		if used == 0 {
 			arranged.Bytes()[i] = byte(random.Uint32())
 		}
 	}

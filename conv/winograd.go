@@ -34,7 +34,8 @@ type transforming struct {
 const patchSide = asm.WinogradOutputs
 
 // Tile sizes in patches, from measurements on Zen 3.
-var (
+const (
+	// A tile is its weights' only reuse: 12 patches are 13% slower than this, and 64 no faster.
 	tilePatches = 49
 	// The transformed weights are eight times the size, and fewer patches than this wait for memory.
 	fewestPatches = 9
@@ -160,8 +161,9 @@ func (m *winograd) sum(w *worker, c, _ int) {
 	lanes, a := m.lanes(w.program, c), &w.multiplyArgs
 	kernels, steps := w.tier.Multipliers(asm.Words, lanes/w.tier.Lanes), m.steps[c*asm.WinogradPoints*m.pointBytes():]
 	a.Offsets, a.Segments, a.Rows, a.SumsBlock = m.offsets, m.segments, 1, asm.WinogradPoints*m.productPlane/4
+	a.Ahead = lanes * m.pointBytes()
 	for point := range asm.WinogradPoints {
-		if a.Steps, a.Init = steps[point*lanes*m.pointBytes():], noInit[:]; point == asm.WinogradCentre {
+		if a.Steps, a.Init = steps[point*a.Ahead:], noInit[:]; point == asm.WinogradCentre {
 			a.Init = m.inits[c:]
 		}
 		for i := range w.calls {

@@ -14,7 +14,7 @@ func ExampleLayout_Arrange() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(blocked.Shape(), blocked.Bytes())
+	fmt.Printf("%v %d\n", blocked.Shape(), blocked.Bytes())
 	// Output: 1x1x1x2x4 [1 10 100 0 2 20 200 0]
 }
 

@@ -99,9 +99,12 @@ func (g *generator) hot(name string) LabelRef {
 }
 
 // repeat runs body count times, which is at least once.
-func (g *generator) repeat(name string, count Op, body func()) {
+func (g *generator) repeat(name string, count Op, body func()) { g.loop(g.here, name, count, body) }
+
+// loop is repeat with a choice of here or hot for its label.
+func (g *generator) loop(label func(string) LabelRef, name string, count Op, body func()) {
 	left := g.load(count)
-	top := g.here(name)
+	top := label(name)
 	body()
 	g.DECQ(left)
 	g.JNZ(top)

@@ -18,7 +18,9 @@ func (g *generator) moveKernels() string {
 		copies = append(copies, g.kernel(name, asm.Copy{}, func() { g.copyRuns(size, longer) }))
 	}
 	for size := 1; size <= 8; size *= 2 {
-		transposes = append(transposes, g.kernel(fmt.Sprint("transpose", size), asm.Transpose{}, func() { g.transpose(size) }))
+		transposes = append(transposes, fmt.Sprintf("{%s, %s}",
+			g.kernel(fmt.Sprint("transposeSquare", size), asm.Transpose{}, func() { g.transpose(size, false) }),
+			g.kernel(fmt.Sprint("transposeTall", size), asm.Transpose{}, func() { g.transpose(size, true) })))
 	}
 	for inputs := 1; inputs <= asm.ShuffleInputs; inputs++ {
 		shuffles = append(shuffles, g.kernel(fmt.Sprint("shuffle", inputs), asm.Shuffle{}, func() { g.shuffle(inputs) }))
@@ -29,7 +31,7 @@ func (g *generator) moveKernels() string {
 			g.kernel(fmt.Sprint("weave", n, "Of", size), asm.Weave{}, func() { g.weave(n, size, false) }),
 			g.kernel(fmt.Sprint("unweave", n, "Of", size), asm.Weave{}, func() { g.weave(n, size, true) })))
 	}
-	return "copy: []func(*Copy)" + list(copies) + ",\ntranspose: [...]func(*Transpose)" + list(transposes) +
+	return "copy: []func(*Copy)" + list(copies) + ",\ntranspose: [...][2]func(*Transpose)" + list(transposes) +
 		",\nshuffle: [...]func(*Shuffle)" + list(shuffles) + ",\nweave: []weaver" + list(weaves) + ",\n"
 }
 
@@ -62,7 +64,7 @@ func (g *generator) copyRuns(size int, longer bool) {
 	g.repeat("row", g.arg("Rows"), func() {
 		dst, src := g.load(dstRow), g.load(srcRow)
 		pieceAt := func(at reg.Register) { piece(Mem{Base: src, Index: at, Scale: 1}, Mem{Base: dst, Index: at, Scale: 1}) }
-		g.repeat("run", g.arg("Cols"), func() {
+		g.loop(g.hot, "run", g.arg("Cols"), func() {
 			if size == 64 {
 				g.cover(last, size, pieceAt)
 			} else if piece(Mem{Base: src}, Mem{Base: dst}); longer {

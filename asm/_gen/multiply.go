@@ -54,11 +54,11 @@ type multiplier struct {
 	form            asm.Form
 	vectors, pixels int
 
-	sums                    [][]vector // by pixel, then vector
-	indices, weights, masks []vector
-	ones                    vector
-	temps                   []vector
-	src, steps, offsets     reg.Register
+	sums                       [][]vector // by pixel, then vector
+	indices, weights, masks    []vector
+	ones                       vector
+	temps                      []vector
+	src, steps, offsets, ahead reg.Register
 }
 
 func (m *multiplier) emit() {
@@ -66,6 +66,10 @@ func (m *multiplier) emit() {
 	segmentsEnd := m.load(m.arg("Segments"))
 	m.advance(segmentsEnd, m.arg("Segments").Offset(8), uint8(unsafe.Sizeof(asm.Segment{})))
 	srcRow, sumsRow := m.load(m.arg("Src")), m.load(m.arg("Sums"))
+	if m.form == asm.Words {
+		m.ahead = m.load(m.arg("Steps"))
+		m.ADDQ(m.arg("Ahead"), m.ahead)
+	}
 	m.repeat("row", m.arg("Rows"), func() {
 		m.src = m.load(srcRow)
 		sums := m.load(sumsRow)
@@ -147,6 +151,12 @@ func (m *multiplier) stepLoop(count Mem, flipped bool) {
 		} else {
 			m.exactProducts(src)
 		}
+	}
+	if m.form == asm.Words {
+		for line := 0; line < size/2; line += 64 {
+			m.PREFETCHT1(Mem{Base: m.ahead, Disp: line})
+		}
+		m.ADDQ(U32(size/2), m.ahead)
 	}
 	m.ADDQ(U32(size), m.steps)
 	m.ADDQ(U8(4), m.offsets)

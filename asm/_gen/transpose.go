@@ -10,36 +10,59 @@ import (
 )
 
 // zip alternates the elements of a and b within each 16 bytes, into first and second.
-func (g *generator) zip(size int, a, b, first, second vector) {
+func (g *generator) zip(size int, a vector, b Op, first, second vector) {
 	map[int]func(...Op){1: g.VPUNPCKLBW, 2: g.VPUNPCKLWD, 4: g.VPUNPCKLDQ, 8: g.VPUNPCKLQDQ}[size](b, a, first)
 	map[int]func(...Op){1: g.VPUNPCKHBW, 2: g.VPUNPCKHWD, 4: g.VPUNPCKHDQ, 8: g.VPUNPCKHQDQ}[size](b, a, second)
 }
 
 // zipAll alternates the elements of a power of two of registers within each 16 bytes. It returns the
-// registers that hold the result, in order, which may include spare.
+// registers that hold the result, in order, which may include spare. If there is no spare, the last row
+// waits on the stack in each round.
 func (g *generator) zipAll(size int, rows []vector, spare vector) []vector {
-	for half := len(rows) / 2; half > 0; half /= 2 {
+	half, spills := len(rows)/2, spare == nil
+	var slot Mem
+	if spills {
+		slot = g.AllocLocal(g.bytes)
+	}
+	for round := 1; round < len(rows); round *= 2 {
+		if spills {
+			spare = rows[len(rows)-1]
+			g.move(spare, slot)
+		}
 		var zipped []vector
-		for i, a := range rows[:len(rows)/2] {
-			b := rows[len(rows)/2+i]
-			g.zip(size, a, b, spare, b)
-			zipped, spare = append(zipped, spare, b), a
+		for i, a := range rows[:half] {
+			if spills && i == half-1 {
+				g.zip(size, a, slot, spare, a)
+				zipped = append(zipped, spare, a)
+			} else {
+				g.zip(size, a, rows[half+i], spare, rows[half+i])
+				zipped, spare = append(zipped, spare, rows[half+i]), a
+			}
 		}
 		rows = zipped
 	}
 	return rows
 }
 
-// transpose works on squares of 16 bytes a side, with the upper rows in the low halves of the
-// registers and the lower rows in the high ones.
-func (g *generator) transpose(size int) {
+// transpose works on blocks that are 16 bytes wide, with the upper rows in the low halves of the registers
+// and the lower rows in the high ones. A tall block gives whole vectors to store; a square one is for
+// matrices that have too few rows for that.
+func (g *generator) transpose(size int, tall bool) {
 	side := 16 / size
-	rows, spare := g.newVectors(side/2), g.newVector()
+	height := side
+	if tall {
+		height *= 2
+	}
+	rows := g.newVectors(height / 2)
+	var spare vector
+	if g.used < g.registers {
+		spare = g.newVector()
+	}
 	src, dst := g.newLines(g.arg("SrcRow")), g.newLines(g.arg("DstRow"))
 	lastRow, lastCol := g.load(g.arg("Rows")), g.load(g.arg("Cols"))
-	g.SUBQ(U8(side), lastRow)
+	g.SUBQ(U8(height), lastRow)
 	g.SUBQ(U8(side), lastCol)
-	g.cover(lastRow, side, func(row reg.Register) {
+	g.cover(lastRow, height, func(row reg.Register) {
 		srcStart, dstStart := g.load(row), g.load(g.arg("Dst"))
 		g.IMULQ(src.stride, srcStart)
 		g.ADDQ(g.arg("Src"), srcStart)
@@ -49,31 +72,42 @@ func (g *generator) transpose(size int) {
 			g.MOVQ(col, dst.at)
 			g.IMULQ(dst.stride, dst.at)
 			g.ADDQ(dstStart, dst.at)
-			for i := range side {
+			for i := range height {
 				if v := rows[i%len(rows)]; i < len(rows) {
 					g.move(src.line(i), low(v))
 				} else {
 					g.VINSERTI128(U8(1), src.line(i), v, v)
 				}
 			}
-			pairs, apart, done := g.zipAll(size, rows, spare), g.newLabel("apart"), g.newLabel("done")
-			for _, v := range pairs {
-				g.VPERMQ(U8(0xd8), v, v)
+			if zipped := g.zipAll(size, rows, spare); tall {
+				for i, v := range zipped {
+					g.move(v, dst.line(i))
+				}
+			} else {
+				g.storeColumnPairs(zipped, dst)
 			}
-			g.CMPQ(dst.stride, U8(16))
-			g.JNE(apart)
-			for i, v := range pairs {
-				g.move(v, Mem{Base: dst.at, Disp: i * g.bytes})
-			}
-			g.JMP(done)
-			g.place(apart)
-			for i, v := range pairs {
-				g.storeQuarter(0, v, dst.line(2*i))
-				g.storeQuarter(1, v, dst.line(2*i+1))
-			}
-			g.place(done)
 		})
 	})
+}
+
+// storeColumnPairs stores registers that each hold the halves of two columns.
+func (g *generator) storeColumnPairs(pairs []vector, dst lines) {
+	apart, done := g.newLabel("apart"), g.newLabel("done")
+	for _, v := range pairs {
+		g.VPERMQ(U8(0xd8), v, v)
+	}
+	g.CMPQ(dst.stride, U8(16))
+	g.JNE(apart)
+	for i, v := range pairs {
+		g.move(v, Mem{Base: dst.at, Disp: i * g.bytes})
+	}
+	g.JMP(done)
+	g.place(apart)
+	for i, v := range pairs {
+		g.storeQuarter(0, v, dst.line(2*i))
+		g.storeQuarter(1, v, dst.line(2*i+1))
+	}
+	g.place(done)
 }
 
 // lines addresses evenly spaced lines, with one addition for every four.

@@ -76,12 +76,13 @@ func (c *command) run() (err error) {
 	ratios := map[string][]float64{}
 	for _, p := range problems {
 		for _, pattern := range bench.Distinct(p, c.Sparsity) {
-			class := classOf(p, pattern)
-			ratio, err := c.compare(peer, p, pattern, class)
+			chosen, err := c.compare(peer, p, pattern, conv.Auto, ratios)
+			if err == nil && chosen == conv.Winograd && pattern.Dense() {
+				_, err = c.compare(peer, p, pattern, conv.Direct, ratios)
+			}
 			if err != nil {
 				return fmt.Errorf("%v: %w", p, err)
 			}
-			ratios[class] = append(ratios[class], ratio)
 		}
 	}
 	fmt.Printf("\n%-22s %6s %8s %6s %6s\n", "class", "layers", "geomean", "least", "most")
@@ -92,9 +93,9 @@ func (c *command) run() (err error) {
 	return nil
 }
 
-// compare prints one row, and returns the peer's time over ours.
-func (c *command) compare(peer *oneDNN, p conv.Problem, pattern prune.Pattern, class string) (float64, error) {
-	options := conv.Options{In: c.Layout, Out: c.Layout, Threads: c.Threads}
+// compare prints one row, files the peer's time over ours under its class, and returns our algorithm.
+func (c *command) compare(peer *oneDNN, p conv.Problem, pattern prune.Pattern, a conv.Algorithm, ratios map[string][]float64) (conv.Algorithm, error) {
+	options := conv.Options{In: c.Layout, Out: c.Layout, Threads: c.Threads, Algorithm: a}
 	ours, err := bench.NewCase(p, bench.Config{Options: options, Sparsity: pattern, Uniform: c.Uniform})
 	if err != nil {
 		return 0, err
@@ -116,17 +117,21 @@ func (c *command) compare(peer *oneDNN, p conv.Problem, pattern prune.Pattern, c
 	if err != nil {
 		return 0, err
 	}
+	class := classOf(p, pattern, ours.Plan.Algorithm())
+	ratios[class] = append(ratios[class], us[1]/us[0])
 	fmt.Printf("%-34v %-22s %10.1f %10.1f %6.2f %8.1f%%  %s\n", p, class, us[0], us[1], us[1]/us[0], 100*shareOff(output, theirs), implementation)
-	return us[1] / us[0], nil
+	return ours.Plan.Algorithm(), nil
 }
 
-func classOf(p conv.Problem, pattern prune.Pattern) string {
+func classOf(p conv.Problem, pattern prune.Pattern, a conv.Algorithm) string {
 	kernel := p.Weights[2:].String()
 	switch {
 	case p.Groups > 1 && p.Weights[1] == 1:
 		return "depthwise " + kernel
 	case pattern.Dense():
-		return "dense"
+		return "dense, " + a.String()
+	case a != conv.Sparse:
+		return fmt.Sprintf("%v, %v", pattern, a)
 	}
 	return fmt.Sprintf("sparse %v, %s", pattern, kernel)
 }

@@ -111,7 +111,7 @@ func newTiling(size int, rows, cols Axis) tiling {
 func (m *Mover) transposeTiles(dst, src []byte, t *tiling) {
 	a, height := &m.transpose, t.rows.Count+t.rows.Pad
 	for row, nr := 0, 0; row < height; row += nr {
-		nr = piece(height-row, t.height, t.side)
+		nr = piece(height-row, t.height, 2*t.side)
 		filled := min(t.rows.Count-row, nr)
 		for col, nc := 0, 0; col < t.cols.Count; col += nc {
 			nc = piece(t.cols.Count-col, t.width, t.side)

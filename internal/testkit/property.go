@@ -23,7 +23,7 @@ func Main(m *testing.M) {
 	if name := os.Getenv("SAFFRON_ISA"); name != "" {
 		fmt.Println("tiers tested:", name)
 	} else {
-		fmt.Println("tiers tested:", asm.Available())
+		fmt.Printf("tiers tested: %v\n", asm.Available())
 	}
 	os.Exit(m.Run())
 }
