@@ -51,10 +51,10 @@ func TestHelpHasExamples(t *testing.T) {
 }
 
 func TestBench(t *testing.T) {
-	rows := jsonRows(t, "bench", "--time", "0s", "--sparsity", "dense,4:16", "--layout", "nhwc", "--threads", "2", "ic32ih9oc16kh3ph1")
+	rows := jsonRows(t, "bench", "--time", "0s", "--sparsity", "dense,4:16", "--layout", "nhwc", "--threads", "2", "ic32ih9oc16kh3sh2")
 	require.Len(t, rows, 2)
 	for i, algorithm := range []string{"direct", "sparse"} {
-		assert.Subset(t, rows[i], map[string]any{"name": "ic32ih9oc16kh3ph1", "algorithm": algorithm, "exact": true})
+		assert.Subset(t, rows[i], map[string]any{"name": "ic32ih9oc16kh3sh2", "algorithm": algorithm, "exact": true})
 		assert.Positive(t, rows[i]["us"])
 		assert.NotEmpty(t, rows[i]["isa"])
 	}
