@@ -191,6 +191,27 @@ func multiplySparse16V1P7AVX2(a *Multiply)
 func multiplySparse16V1P8AVX2(a *Multiply)
 
 //go:noescape
+func multiplySparse32V1P1AVX2(a *Multiply)
+
+//go:noescape
+func multiplySparse32V1P2AVX2(a *Multiply)
+
+//go:noescape
+func multiplySparse32V1P3AVX2(a *Multiply)
+
+//go:noescape
+func multiplySparse32V1P4AVX2(a *Multiply)
+
+//go:noescape
+func multiplySparse32V1P5AVX2(a *Multiply)
+
+//go:noescape
+func multiplySparse32V1P6AVX2(a *Multiply)
+
+//go:noescape
+func multiplySparse32V1P7AVX2(a *Multiply)
+
+//go:noescape
 func multiplyLanewiseV1P1AVX2(a *Multiply)
 
 //go:noescape
@@ -316,6 +337,17 @@ var avx2 = Tier{
 				multiplySparse16V1P6AVX2,
 				multiplySparse16V1P7AVX2,
 				multiplySparse16V1P8AVX2,
+			},
+		},
+		Sparse32: {
+			{
+				multiplySparse32V1P1AVX2,
+				multiplySparse32V1P2AVX2,
+				multiplySparse32V1P3AVX2,
+				multiplySparse32V1P4AVX2,
+				multiplySparse32V1P5AVX2,
+				multiplySparse32V1P6AVX2,
+				multiplySparse32V1P7AVX2,
 			},
 		},
 		Lanewise: {

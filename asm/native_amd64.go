@@ -9,8 +9,8 @@ func native() []*Tier {
 	if !x.HasAVX || !x.HasAVX2 {
 		return nil
 	}
-	// Measured on Zen 3, where selecting adds a fourth instruction to three.
-	avx2.Cost = [forms]int{Dense: 10, Sparse16: 12, Lanewise: 10, Words: 6}
+	// Measured on Zen 3.
+	avx2.Cost = [forms]int{Dense: 10, Sparse16: 12, Sparse32: 19, Lanewise: 10, Words: 6}
 	if !x.HasAVX512F || !x.HasAVX512BW || !x.HasAVX512DQ || !x.HasAVX512VL || !x.HasAVX512VNNI || !x.HasAVX512VBMI {
 		return []*Tier{&avx2}
 	}

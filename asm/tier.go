@@ -9,7 +9,7 @@ type Tier struct {
 	Lanes int // output channels in one vector
 	// Saturates says that a plain step adds each pair of products in 16 bits. See [Tier.NeedsFlip].
 	Saturates bool
-	// Cost is the relative time of one part of a step of each form on one vector, or 0 if the tier lacks it.
+	// Cost is the relative time of one part of a step of each form on one vector.
 	Cost [forms]int
 
 	multiply                      [forms][][]func(*Multiply) // by form, vectors-1, pixels-1

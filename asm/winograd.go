@@ -28,8 +28,8 @@ var (
 )
 
 // WinogradWeights returns G times one row or column of a kernel.
-func WinogradWeights(a, b, c int32) [WinogradInputs]int32 {
-	return [...]int32{6 * a, -4 * (a + b + c), -4 * (a - b + c), a + 2*b + 4*c, a - 2*b + 4*c, 6 * c}
+func WinogradWeights(a, b, c int16) (_, _, _, _, _, _ int16) {
+	return 6 * a, -4 * (a + b + c), -4 * (a - b + c), a + 2*b + 4*c, a - 2*b + 4*c, 6 * c
 }
 
 // Winograd is the argument of the two transform kernels, which take Rows x Cols patches of one block of

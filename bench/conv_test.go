@@ -83,11 +83,15 @@ func BenchmarkThreads(b *testing.B) {
 
 func BenchmarkPack(b *testing.B) {
 	p := Must(conv.ParseProblem("ic256ih14oc256kh3ph1"))
-	for _, pattern := range []prune.Pattern{{}, sparse416} {
-		b.Run(fmt.Sprint("sparsity=", pattern), func(b *testing.B) {
-			c := Must(bench.NewCase(p, bench.Config{Options: blocked, Sparsity: pattern}))
+	for _, algorithm := range []conv.Algorithm{conv.Direct, conv.Sparse, conv.Winograd} {
+		b.Run(fmt.Sprint("algorithm=", algorithm), func(b *testing.B) {
+			config := bench.Config{Options: blocked}
+			if config.Algorithm = algorithm; algorithm == conv.Sparse {
+				config.Sparsity = sparse416
+			}
+			c := Must(bench.NewCase(p, config))
 			for b.Loop() {
-				Must(conv.NewPlan(c.Layer, p.Input, blocked))
+				Must(conv.NewPlan(c.Layer, p.Input, config.Options))
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/float64(p.Weights.Len()), "ns/weight")
 		})

@@ -50,7 +50,7 @@ func (p *program) chooseForm(a Algorithm, w *weights, noWinograd error, in, out 
 	steps := w.countSteps(tier.Lanes, tier.Vectors(asm.Dense))
 	cost := func(f asm.Form) int64 { return steps[f] * int64(tier.Cost[f]) * int64(out[2]*out[3]) }
 	best := asm.Sparse16
-	if tier.Cost[asm.Sparse32] > 0 && cost(asm.Sparse32) < cost(best) {
+	if cost(asm.Sparse32) < cost(best) {
 		best = asm.Sparse32
 	}
 	if a == Sparse {

@@ -150,6 +150,9 @@ func TestTrainedLayers(t *testing.T) {
 				{Rule: quant.SAF, Sparsity: prune.Pattern{DN: 2, TN: 4}},
 			} {
 				t.Run(fmt.Sprint(recipe.Rule, ",", recipe.Sparsity), func(t *testing.T) {
+					if testing.Short() && recipe.Rule != quant.ONNX {
+						t.Skip("too slow under an emulator")
+					}
 					l, pruned := Must(trained.Quantize(x, recipe)), Must(trained.Prune(recipe.Sparsity))
 					q := Must(l.Input.Quantize(x))
 					y := Must(conv.Reference(l, q))

@@ -152,6 +152,11 @@ func (k *packer) packSparse(window []laneWeights, channels, offset int) {
 // pairSafely orders a lane's entries so that as few steps as possible need flipping. Pairing the
 // smallest weight with the largest, and so on inwards, keeps sums small; unsafe pairs go last.
 func pairSafely(entries []entry) {
+	if e := entries; len(e) == 4 { // the usual case, without branches
+		a, b, c, d := min(e[0], e[1]), max(e[0], e[1]), min(e[2], e[3]), max(e[2], e[3])
+		e[0], e[1], e[2], e[3] = min(a, c), max(b, d), max(a, c), min(b, d)
+		return
+	}
 	var sorted [maxWindow]entry
 	n := copy(sorted[:], entries)
 	slices.Sort(sorted[:n])
@@ -170,12 +175,7 @@ func pairSafely(entries []entry) {
 func (k *packer) addStep(offset int) {
 	for left := int16(1); left != 0; {
 		var taken int16
-		left = 0
-		for i, v := range k.slots {
-			part := min(max(v, -128), 127)
-			k.bytes[i], k.slots[i] = byte(part), v-part
-			taken, left = taken|part, left|(v-part)
-		}
+		taken, left = takeBytes(k.bytes, k.slots)
 		switch f := &k.filter; {
 		case taken == 0:
 		case k.tier.NeedsFlip(k.bytes):
@@ -192,6 +192,20 @@ func (k *packer) addStep(offset int) {
 			k.endSegment()
 		}
 	}
+}
+
+// takeBytes moves as much of each weight as fits into a byte. Its results are 0 if nothing was taken, and
+// if nothing is left.
+func takeBytes(bytes []byte, slots []int16) (taken, left int16) {
+	bytes = bytes[:len(slots)]
+	for i, v := range slots {
+		bytes[i], taken, left = byte(v), taken|v, left|(v+128)>>8
+	}
+	for i := 0; left != 0 && i < len(slots); i++ {
+		part := min(max(slots[i], -128), 127)
+		bytes[i], slots[i] = byte(part), slots[i]-part
+	}
+	return taken, left
 }
 
 func (k *packer) endSegment() {

@@ -40,9 +40,8 @@ func NewPlan(l Layer, in tensor.Shape, o Options) (*Plan, error) {
 	}
 	w := newWeights(l)
 	p.images, p.inputs, p.outputs = in[0], in[1], p.out.channels
-	norms := w.norms()
-	p.setArithmetic(l.Input, &l.Output, norms)
-	form, err := p.chooseForm(o.Algorithm, w, winogradFault(l, w, norms), in, out)
+	p.setArithmetic(l.Input, &l.Output, w.norms)
+	form, err := p.chooseForm(o.Algorithm, w, winogradFault(l, w), in, out)
 	if err != nil {
 		return nil, err
 	}

@@ -11,38 +11,33 @@ type weights struct {
 	outputs, perGroup int     // output channels in all, and in a group
 	inputs            int     // in a group
 	rows, cols        int
+	norms             []int64 // the sum of each output channel's magnitudes
+	largest           int16   // magnitude
 }
 
 func newWeights(l Layer) *weights {
 	shape := l.Weights.Shape()
 	w := &weights{
 		values: make([]int16, shape.Len()), outputs: shape[0], perGroup: shape[0] / cmp.Or(l.Groups, 1),
-		inputs: shape[1], rows: shape[2], cols: shape[3],
+		inputs: shape[1], rows: shape[2], cols: shape[3], norms: make([]int64, shape[0]),
 	}
 	data, taps := l.Weights.Contiguous().Bytes(), w.rows*w.cols
 	lowest, _ := l.Weights.Type().Limits()
-	flip := byte(lowest)
+	flip, largest := byte(lowest), int16(0)
 	for o := range w.outputs {
-		zero := int16(int64(zeroOf(l.WeightZeros, o)) - lowest)
+		zero, norm := int16(int64(zeroOf(l.WeightZeros, o))-lowest), int64(0)
 		for t := range taps {
-			src := data[o*taps*w.inputs+t:]
-			for i, dst := 0, w.values[(o*taps+t)*w.inputs:][:w.inputs]; i < len(dst); i++ {
-				dst[i] = int16(src[i*taps]^flip) - zero
+			src, dst := data[o*taps*w.inputs+t:], w.values[(o*taps+t)*w.inputs:][:w.inputs]
+			for i := range dst {
+				v := int16(src[i*taps]^flip) - zero
+				size := (v ^ v>>15) - v>>15 // without a branch, which random signs would defeat
+				dst[i], norm, largest = v, norm+int64(size), max(largest, size)
 			}
 		}
+		w.norms[o] = norm
 	}
+	w.largest = largest
 	return w
-}
-
-// norms returns the sum of the magnitudes of each output channel's weights.
-func (w *weights) norms() []int64 {
-	norms, n := make([]int64, w.outputs), len(w.values)/w.outputs
-	for o := range norms {
-		for _, v := range w.values[o*n:][:n] {
-			norms[o] += int64(max(v, -v))
-		}
-	}
-	return norms
 }
 
 // at returns the weights of output o and a tap for the input channels from first up to first+n, and how

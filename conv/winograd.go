@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
@@ -42,18 +41,18 @@ const (
 )
 
 // winogradFault returns why a layer cannot run exactly by Winograd, or nil.
-func winogradFault(l Layer, w *weights, norms []int64) error {
+func winogradFault(l Layer, w *weights) error {
 	if w.rows != 3 || w.cols != 3 || w.perGroup != w.outputs || l.Transposed || max(l.stride(0), l.stride(1), l.dilation(0), l.dilation(1)) > 1 {
 		return errors.New("it needs a forward 3x3 layer with no stride, dilation or groups")
 	}
-	for o, norm := range norms {
+	for o, norm := range w.norms {
 		if (255*norm+1)/2 >= asm.WinogradReach {
 			return fmt.Errorf("the weights of output channel %d are too large: their magnitudes add to %d", o, norm)
 		}
 	}
 	// G multiplies a weight's magnitude by up to 144.
-	if i := slices.IndexFunc(w.values, func(v int16) bool { return max(v, -v) > math.MaxInt16/144 }); i >= 0 {
-		return fmt.Errorf("a weight of output channel %d is %d from its zero point", i/(9*w.inputs), w.values[i])
+	if w.largest > math.MaxInt16/144 {
+		return fmt.Errorf("a weight is %d from its zero point", w.largest)
 	}
 	return nil
 }
@@ -110,30 +109,42 @@ func (m *winograd) pointBytes() int { return 4 * asm.Words.Parts() * len(m.offse
 func (m *winograd) pack(p *program, w *weights) {
 	outputs, perLane := roundUp(p.outputs, asm.Block), m.pointBytes()/2
 	m.steps = aligned.Make[byte](outputs * asm.WinogradPoints * m.pointBytes())
-	m.inits, m.centres = aligned.Make[int32](outputs), aligned.Make[int32](outputs)
 	for first := 0; first < w.outputs; first += p.filterLanes {
 		lanes, filter := m.lanes(p, first), aligned.Cast[int16](m.steps)[first*asm.WinogradPoints*perLane:]
-		totals := make([]int32, min(lanes, w.outputs-first))
-		for c := range w.inputs {
-			for lane := range totals {
-				g := w.values[(first+lane)*9*w.inputs+c:]
-				var rows [3][asm.WinogradInputs]int32
-				for ky := range rows {
-					a, b, c := int32(g[3*ky*w.inputs]), int32(g[(3*ky+1)*w.inputs]), int32(g[(3*ky+2)*w.inputs])
-					rows[ky], totals[lane] = asm.WinogradWeights(a, b, c), totals[lane]+a+b+c
-				}
-				at := (c/2*lanes+lane)*2 + c%2
-				for x := range asm.WinogradInputs {
-					for _, v := range asm.WinogradWeights(rows[0][x], rows[1][x], rows[2][x]) {
-						filter[at], at = int16(v), at+lanes*perLane
-					}
+		for c := 0; c < w.inputs; c += 2 {
+			// The points lie far apart, so a pair of channels is gathered before it is written.
+			var pair [asm.WinogradPoints][2 * maxLanes]int16
+			for lane := range min(lanes, w.outputs-first) {
+				for i := range min(2, w.inputs-c) {
+					transformKernel(&pair, 2*lane+i, w.values[(first+lane)*9*w.inputs+c+i:], w.inputs)
 				}
 			}
+			for point := range pair {
+				copy(filter[(point*perLane+c)*lanes:], pair[point][:2*lanes])
+			}
 		}
-		for lane, total := range totals {
-			middle := 255 * total / 2
-			m.inits[first+lane], m.centres[first+lane] = -asm.WinogradScale*middle, middle-int32(p.zero)*total
+	}
+	m.inits, m.centres = aligned.Make[int32](outputs), aligned.Make[int32](outputs)
+	for o := range w.outputs {
+		var total int32
+		for _, v := range w.values[o*9*w.inputs:][:9*w.inputs] {
+			total += int32(v)
 		}
+		middle := 255 * total / 2
+		m.inits[o], m.centres[o] = -asm.WinogradScale*middle, middle-int32(p.zero)*total
+	}
+}
+
+// transformKernel sets one slot of every point from nine weights that are a stride apart.
+func transformKernel(points *[asm.WinogradPoints][2 * maxLanes]int16, slot int, g []int16, stride int) {
+	var rows [3][asm.WinogradInputs]int16
+	for ky := range rows {
+		r := &rows[ky]
+		r[0], r[1], r[2], r[3], r[4], r[5] = asm.WinogradWeights(g[3*ky*stride], g[(3*ky+1)*stride], g[(3*ky+2)*stride])
+	}
+	for x := range asm.WinogradInputs {
+		p := points[asm.WinogradInputs*x:][:asm.WinogradInputs]
+		p[0][slot], p[1][slot], p[2][slot], p[3][slot], p[4][slot], p[5][slot] = asm.WinogradWeights(rows[0][x], rows[1][x], rows[2][x])
 	}
 }
 

@@ -18,9 +18,6 @@ func (g *generator) multiplyKernels() string {
 	var byForm []string
 	for i, name := range []string{asm.Dense: "Dense", asm.Sparse16: "Sparse16", asm.Sparse32: "Sparse32", asm.Lanewise: "Lanewise", asm.Words: "Words"} {
 		form := asm.Form(i)
-		if form == asm.Sparse32 && !g.evex() {
-			continue // VPSHUFB reaches only 16 bytes
-		}
 		var byVectors []string
 		maxVectors, maxPixels := g.tile(form)
 		for vectors := 1; vectors <= maxVectors; vectors++ {
@@ -41,14 +38,15 @@ func (t target) tile(form asm.Form) (vectors, pixels int) {
 	switch {
 	case form == asm.Lanewise:
 		return 1, t.pixels
+	case form == asm.Sparse32 && !t.evex():
+		return 1, t.pixels - 1 // it needs two more registers
 	case form == asm.Words && !t.vnni:
 		return 2, 6 // with two instructions to a product, a load for each would be too many
 	}
 	return t.vectors, t.pixels
 }
 
-// multiplier emits one multiply kernel. Only its products methods know what a
-// lane's 4 bytes mean.
+// multiplier emits one multiply kernel. Only its products methods know what a lane's 4 bytes mean.
 type multiplier struct {
 	*generator
 	form            asm.Form
@@ -56,7 +54,7 @@ type multiplier struct {
 
 	sums                       [][]vector // by pixel, then vector
 	indices, weights, masks    []vector
-	ones                       vector
+	ones, upperIndices, upper  vector
 	temps                      []vector
 	src, steps, offsets, ahead reg.Register
 }
@@ -106,8 +104,11 @@ func (m *multiplier) allocate() {
 		m.indices = m.newVectors(m.vectors)
 	}
 	if m.saturates() {
-		m.temps = append(m.temps, m.newVectors(inFlight-len(m.temps))...)
 		m.masks, m.ones = m.newVectors(m.vectors), m.newVector()
+		if m.form == asm.Sparse32 {
+			m.upperIndices, m.upper = m.newVector(), m.newVector()
+		}
+		m.temps = append(m.temps, m.newVectors(min(inFlight-len(m.temps), m.registers-m.used))...)
 		m.move(m.constant("ones", 0x00010001), m.ones)
 	}
 }
@@ -169,7 +170,7 @@ func (m *multiplier) stepLoop(count Mem, flipped bool) {
 func (m *multiplier) fetch(src Mem, pixel int, to vector) {
 	switch at := src.Offset(pixel * m.form.PixelBytes()); {
 	case m.form.Selects():
-		m.broadcast(m.form.PixelBytes(), at, to)
+		m.broadcast(min(m.form.PixelBytes(), m.bytes/2), at, to)
 	case m.form != asm.Lanewise:
 		m.broadcast(4, at, to)
 	default:
@@ -201,6 +202,17 @@ func (m *multiplier) pairedProducts(src Mem, flipped bool) {
 	if m.form.Selects() {
 		stages = append(stages, func(_ int, x vector) { m.selectBytes(m.indices[0], x, x) })
 	}
+	if m.form == asm.Sparse32 {
+		// VPSHUFB reaches 16 bytes, and gives 0 for an index with its top bit set. So each half of the
+		// window gets the indices with that bit set where they belong to the other.
+		m.VPADDB(m.constant("less16", 0xf0f0f0f0), m.indices[0], m.upperIndices)
+		m.VPADDB(m.constant("topFrom16", 0x70707070), m.indices[0], m.indices[0])
+		stages = append(stages, func(p int, x vector) {
+			m.fetch(src.Offset(16), p, m.upper)
+			m.selectBytes(m.upperIndices, m.upper, m.upper)
+			m.or(m.upper, x, x)
+		})
+	}
 	if flipped {
 		stages = append(stages,
 			func(_ int, x vector) { m.xor(m.masks[0], x, x) },
@@ -211,9 +223,9 @@ func (m *multiplier) pairedProducts(src Mem, flipped bool) {
 	stages = append(stages,
 		func(_ int, x vector) { m.VPMADDWD(m.ones, x, x) },
 		func(p int, x vector) { m.VPADDD(x, m.sums[p][0], m.sums[p][0]) })
-	for first := 0; first < m.pixels; first += inFlight {
+	for first := 0; first < m.pixels; first += len(m.temps) {
 		for _, stage := range stages {
-			for i, x := range m.temps[:min(inFlight, m.pixels-first)] {
+			for i, x := range m.temps[:min(len(m.temps), m.pixels-first)] {
 				stage(first+i, x)
 			}
 		}
