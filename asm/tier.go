@@ -12,22 +12,27 @@ type Tier struct {
 	// Cost is the relative time of one part of a step of each form on one vector.
 	Cost [forms]int
 
-	multiply                      [forms][][]func(*Multiply) // by form, vectors-1, pixels-1
-	sweep                         [2][2]func(*Sweep)         // by stride-1, then unsigned and signed
+	multiply [forms][][]func(*Multiply) // by form, vectors-1, pixels-1
+	flip     func(*Flip)
+	sweep    [2][2]func(*Sweep) // by stride-1; unsigned, signed
+	finish   [scalings]func(*Finish)
+
 	winogradInput, winogradOutput func(*Winograd)
-	finish                        [scalings]func(*Finish)
-	copy                          []func(*Copy) // see CopyClasses
-	interleave                    func(*Interleave)
-	transpose                     [4][2]func(*Transpose) // by log2 of the element size; for 16 bytes of rows and up, and for 32
-	weave                         []weaver
-	flip                          func(*Flip)
-	shuffle                       [ShuffleInputs]func(*Shuffle)
+
+	copy       []func(*Copy) // see CopyClasses
+	interleave func(*Interleave)
+	transpose  [4][2]func(*Transpose) // by log2 of the element size; square, tall
+	shuffle    [ShuffleInputs]func(*Shuffle)
+	weave      []weaver
 }
 
 // portable returns the tier of Go twins.
 func portable() *Tier {
-	t := &Tier{ISA: Go, Lanes: Block, winogradInput: winogradInputGo, winogradOutput: winogradOutputGo, interleave: interleaveGo, flip: func(a *Flip) { flipGo(a, Block) }}
-	t.Cost = [forms]int{Dense: 10, Sparse16: 11, Sparse32: 11, Lanewise: 10, Words: 8}
+	t := &Tier{
+		ISA: Go, Lanes: Block, Cost: [forms]int{Dense: 10, Sparse16: 11, Sparse32: 11, Lanewise: 10, Words: 8},
+		flip: func(a *Flip) { flipGo(a, Block) }, interleave: interleaveGo,
+		winogradInput: winogradInputGo, winogradOutput: winogradOutputGo,
+	}
 	for form := range forms {
 		byPixels := make([]func(*Multiply), 8)
 		for i := range byPixels {

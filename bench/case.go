@@ -38,17 +38,22 @@ type Case struct {
 	src, dst tensor.Tensor
 }
 
-// MaxElements is the limit on each tensor of a random layer.
+// MaxElements is the limit on each tensor of a case, since checking it takes some 16 bytes an element.
 const MaxElements = 1 << 28
+
+// CheckSize reports a geometry that is faulty, or past [MaxElements].
+func CheckSize(p conv.Problem) error {
+	out, err := p.Output()
+	if n := max(p.Input.Len(), p.Weights.Len(), out.Len()); err == nil && n > MaxElements {
+		return fmt.Errorf("bench: %v has a tensor of %d elements, over the limit of %d", p, n, MaxElements)
+	}
+	return err
+}
 
 // NewCase makes a layer of the given geometry, with a full-range uint8 input, and plans it.
 func NewCase(p conv.Problem, config Config) (*Case, error) {
-	out, err := p.Output()
-	if err != nil {
+	if err := CheckSize(p); err != nil {
 		return nil, err
-	}
-	if n := max(p.Input.Len(), p.Weights.Len(), out.Len()); n > MaxElements {
-		return nil, fmt.Errorf("bench: %v has a tensor of %d elements, over the limit of %d", p, n, MaxElements)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	layer, err := randomLayer(p, config, random)

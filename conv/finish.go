@@ -87,6 +87,9 @@ func (j *job) fail(sum int64, n, o, y, x int) {
 	if j.failure.Load() != nil {
 		return
 	}
+	if j.stacked {
+		n, y = y, 0
+	}
 	err := overflowError(sum, n, o, y, x)
 	if j.matrix.data != nil {
 		err = overflowError(sum, x, o)

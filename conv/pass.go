@@ -24,7 +24,7 @@ type pass struct {
 	filters       []filter
 }
 
-// Tile sizes. On Zen 3, halving or doubling any of them changes times by 2% or less on average.
+// Tile sizes. On Zen 3, halving or doubling the pixels, bytes or rows changes times by 2% or less on average.
 const (
 	// A block of sums for this many pixels takes half of a 32 KiB L1 cache.
 	tilePixels = 256

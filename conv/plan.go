@@ -38,6 +38,10 @@ func NewPlan(l Layer, in tensor.Shape, o Options) (*Plan, error) {
 	if err := cmp.Or(p.in.set(l.Input.Type, in, o.In), p.out.set(l.Output.OutputType(), out, o.Out), p.setOptions(o)); err != nil {
 		return nil, err
 	}
+	if p.stacked = in[2] == 1 && out[2] == 1 && l.Weights.Dim(2) == 1 && l.Pad[0] == 0; p.stacked {
+		l.Stride[0], l.Pad[2] = 1, 0
+		in, out = tensor.Shape{1, in[1], in[0], in[3]}, tensor.Shape{1, out[1], out[0], out[3]}
+	}
 	w := newWeights(l)
 	p.images, p.inputs, p.outputs = in[0], in[1], p.out.channels
 	p.setArithmetic(l.Input, &l.Output, w.norms)
@@ -82,6 +86,9 @@ func (p *Plan) Run(dst, src tensor.Tensor) error {
 	}
 	if err := dst.CheckDestination(src); err != nil {
 		return fmt.Errorf("conv: %w", err)
+	}
+	if p.stacked {
+		from.row, to.row = from.image, to.image
 	}
 	return p.run(operands{dst: to, src: from})
 }

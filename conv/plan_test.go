@@ -53,7 +53,8 @@ func TestLargeAndOddShapes(t *testing.T) {
 	for _, shape := range []string{
 		"ic2100ih9oc9kh1", "ic700ih17oc3kh3ph1", "g17ic17ih5iw700oc17kh3ph1", "g16ic16ih700iw3oc16kh3sh2ph1", "g2ic2ih40oc2kh31ph15",
 		"ic2ih90oc2kh3ph40dh39", "ic3ih200oc5kh2sh50", "ic1ih1oc1kh1ph40", "t1ic2ih2oc3kh1sh40", "t1g3ic3ih3oc3kh16sh8ph4",
-		"ic2ih1iw3000oc2kh1kw9", "ic1ih2oc1kh2sh500000000ph1000000dh1000000",
+		"ic2ih1iw3000oc2kh1kw9", "mb300ic5ih1oc3kh1", "mb9g4ic4ih1iw40oc4kh1kw3sh2ph0pw1", "t1mb3ic2ih1iw5oc2kh1kw3sh2",
+		"ic1ih2oc1kh2sh500000000ph1000000dh1000000",
 	} {
 		t.Run(shape, func(t *testing.T) {
 			l, x := plainLayer(shape, prune.Pattern{})

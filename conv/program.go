@@ -24,8 +24,11 @@ type program struct {
 	images, inputs int
 	outputs        int // channels to write, padding included
 	passes         []pass
+	// stacked says that images of one row are taken as the rows of one image, so that they share tiles and
+	// with them the fetching of weights.
+	stacked bool
 
-	// The kernels see inputs as unsigned: XORed with flip, which makes the zero point zero.
+	// The kernels see inputs, and so their zero point, as unsigned: XORed with flip.
 	flip, zero byte
 	requant    quant.Requant
 	channels   int           // the outputs that are not padding

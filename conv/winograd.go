@@ -30,7 +30,10 @@ type transforming struct {
 	winogradArgs asm.Winograd
 }
 
-const patchSide = asm.WinogradOutputs
+const (
+	patchSide      = asm.WinogradOutputs
+	maxTransformed = 1 << 28 // bytes of weights
+)
 
 // Tile sizes in patches, from measurements on Zen 3.
 const (
@@ -44,6 +47,9 @@ const (
 func winogradFault(l Layer, w *weights) error {
 	if w.rows != 3 || w.cols != 3 || w.perGroup != w.outputs || l.Transposed || max(l.stride(0), l.stride(1), l.dilation(0), l.dilation(1)) > 1 {
 		return errors.New("it needs a forward 3x3 layer with no stride, dilation or groups")
+	}
+	if bytes := 2 * asm.WinogradPoints * int64(roundUp(w.outputs, asm.Block)) * int64(roundUp(w.inputs, asm.Block)); bytes > maxTransformed {
+		return fmt.Errorf("its weights would take %d bytes, over the limit of %d", bytes, maxTransformed)
 	}
 	for o, norm := range w.norms {
 		if (255*norm+1)/2 >= asm.WinogradReach {
@@ -105,48 +111,6 @@ func (m *winograd) lanes(p *program, c int) int {
 
 // pointBytes returns the size of one lane's weights at one point.
 func (m *winograd) pointBytes() int { return 4 * asm.Words.Parts() * len(m.offsets) }
-
-func (m *winograd) pack(p *program, w *weights) {
-	outputs, perLane := roundUp(p.outputs, asm.Block), m.pointBytes()/2
-	m.steps = aligned.Make[byte](outputs * asm.WinogradPoints * m.pointBytes())
-	for first := 0; first < w.outputs; first += p.filterLanes {
-		lanes, filter := m.lanes(p, first), aligned.Cast[int16](m.steps)[first*asm.WinogradPoints*perLane:]
-		for c := 0; c < w.inputs; c += 2 {
-			// The points lie far apart, so a pair of channels is gathered before it is written.
-			var pair [asm.WinogradPoints][2 * maxLanes]int16
-			for lane := range min(lanes, w.outputs-first) {
-				for i := range min(2, w.inputs-c) {
-					transformKernel(&pair, 2*lane+i, w.values[(first+lane)*9*w.inputs+c+i:], w.inputs)
-				}
-			}
-			for point := range pair {
-				copy(filter[(point*perLane+c)*lanes:], pair[point][:2*lanes])
-			}
-		}
-	}
-	m.inits, m.centres = aligned.Make[int32](outputs), aligned.Make[int32](outputs)
-	for o := range w.outputs {
-		var total int32
-		for _, v := range w.values[o*9*w.inputs:][:9*w.inputs] {
-			total += int32(v)
-		}
-		middle := 255 * total / 2
-		m.inits[o], m.centres[o] = -asm.WinogradScale*middle, middle-int32(p.zero)*total
-	}
-}
-
-// transformKernel sets one slot of every point from nine weights that are a stride apart.
-func transformKernel(points *[asm.WinogradPoints][2 * maxLanes]int16, slot int, g []int16, stride int) {
-	var rows [3][asm.WinogradInputs]int16
-	for ky := range rows {
-		r := &rows[ky]
-		r[0], r[1], r[2], r[3], r[4], r[5] = asm.WinogradWeights(g[3*ky*stride], g[(3*ky+1)*stride], g[(3*ky+2)*stride])
-	}
-	for x := range asm.WinogradInputs {
-		p := points[asm.WinogradInputs*x:][:asm.WinogradInputs]
-		p[0][slot], p[1][slot], p[2][slot], p[3][slot], p[4][slot], p[5][slot] = asm.WinogradWeights(rows[0][x], rows[1][x], rows[2][x])
-	}
-}
 
 func (m *winograd) begin(w *worker) {
 	w.startStaging()

@@ -73,6 +73,9 @@ func (c *convCommand) Run(r *report) error {
 	if c.Groups == 0 && w.Dim(1) == 1 && w.Dim(0) == x.Dim(1) {
 		c.Groups = x.Dim(1)
 	}
+	if err := bench.CheckSize(conv.Problem{Window: window, Groups: c.Groups, Input: x.Shape(), Weights: w.Shape()}); err != nil {
+		return err
+	}
 	compute := c.computeFloat
 	if w.Type() != tensor.Float32 && x.Type() != tensor.Float32 {
 		compute = c.computeInteger

@@ -123,6 +123,7 @@ func TestBadInputLeavesNoOutput(t *testing.T) {
 		conv + "two.npy":              "input shape is 2",
 		conv + "w.npy --bias two.npy": "bias has 2 values for 1",
 		conv + "w.npy --bn-var w.npy": "must be used together",
+		conv + "w.npy --pad 20000":    "over the limit of 268435456",
 		conv + "w.npy --stride 0":     "--stride is [0]",
 		conv + "w.npy --pad 1,2,3":    "--pad is [1 2 3]",
 		conv + "w.npy --slope 0.1":    "for leaky ReLU only",

@@ -92,6 +92,9 @@ func splitHeader(data []byte) (header npy.Header, rest []byte, err error) {
 	if len(data) < lengthAt+4 || data[len(npy.Magic)] > 1 && int64(binary.LittleEndian.Uint32(data[lengthAt:])) > int64(len(data)) {
 		return header, nil, errDamaged
 	}
+	if data[len(npy.Magic)] == 3 {
+		data[len(npy.Magic)] = 2 // the same for numbers, and the last that npyio knows
+	}
 	defer func() {
 		if recover() != nil {
 			err = errDamaged

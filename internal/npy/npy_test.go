@@ -24,6 +24,7 @@ func TestFormsThatNumPyWrites(t *testing.T) {
 		"int16 2 [258  -2]":                       file(">i2", "False", "(2,)", "\x01\x02\xff\xfe"),
 		"float32 scalar 1.5":                      file(">f8", "False", "()", "\x3f\xf8\x00\x00\x00\x00\x00\x00"),
 		"float32 2 [           -2 5.9604645e-08]": file("<f2", "False", "(2,)", "\x00\xc0\x01\x00"),
+		"uint8 1 [7]":                             append([]byte("\x93NUMPY\x03\x00\x3a\x00\x00\x00"), file("|u1", "False", "(1,)", "\x07")[10:]...),
 		"uint64 0x3 []":                           file("<u8", "False", "(0, 3)", ""),
 	} {
 		x, err := decode(data)
