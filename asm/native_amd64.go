@@ -10,7 +10,7 @@ func native() []*Tier {
 		return nil
 	}
 	// Measured on Zen 3.
-	avx2.Cost = [forms]int{Dense: 10, Sparse16: 12, Sparse32: 19, Lanewise: 10, Words: 6}
+	avx2.Cost = [forms]int{Dense: 10, Sparse16: 12, Sparse32: 20, Lanewise: 10, Words: 6}
 	if !x.HasAVX512F || !x.HasAVX512BW || !x.HasAVX512DQ || !x.HasAVX512VL || !x.HasAVX512VNNI || !x.HasAVX512VBMI {
 		return []*Tier{&avx2}
 	}

@@ -39,6 +39,7 @@ func TestKnownPitfalls(t *testing.T) {
 		x, want tensor.Tensor
 	}{
 		"16-bit saturation":     {conv.Layer{Weights: pixel[int8](127, 127)}, pixel[int8](127, 127), pixel[int32](32258)},
+		"the least unsafe pair": {conv.Layer{Weights: pixel[int8](65, 64)}, pixel[uint8](255, 255), pixel[int32](32895)},
 		"a pair of -128":        {conv.Layer{Weights: pixel[int8](-128, -128)}, pixel[uint8](255, 255), pixel[int32](-65280)},
 		"9-bit weights":         {conv.Layer{Weights: pixel[int8](127, 127), WeightZeros: []int32{-128}}, pixel[uint8](255, 255), pixel[int32](130050)},
 		"28-bit sum":            {conv.Layer{Weights: filled[int8](127, 1, 512, 3, 3)}, filled[int8](127, 1, 512, 3, 3), pixel[int32](74_322_432)},
