@@ -31,6 +31,10 @@ test_tier() {
 		case $tier in
 		avx2) emulator=(-exec "qemu-x86_64 -cpu max") ;;
 		avx512)
+			if [[ ! -d $shared && ${CI:-} != true ]]; then
+				step "tier $tier: skipped, since its emulator is in $shared"
+				return
+			fi
 			# This emulator sees only the package's testdata.
 			emulator=(-exec "$shared/tools/run-avx512")
 			mkdir -p conv/testdata/shared
