@@ -70,7 +70,7 @@ func TestWarmRunsAllocateNothing(t *testing.T) {
 			for range 20 { // until the helpers have their workspaces too
 				require.NoError(t, run())
 			}
-			assert.Zero(t, testing.AllocsPerRun(30, func() { _ = run() }), name)
+			assert.Zero(t, testing.AllocsPerRun(100, func() { _ = run() }), name)
 		}
 		for _, shape := range []string{"ic20ih7oc20kh3ph1", "g20ic20ih9oc20kh3ph1", "g20ic20ih9oc20kh5sh2", "t1ic4ih5oc4kh3sh2"} {
 			l, x := plainLayer(shape, prune.Pattern{DN: 4, TN: 16})
