@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/internal/names"
 	"github.com/saffron/saffron/tensor"
 )
@@ -68,7 +69,7 @@ func (p *program) chooseForm(a Algorithm, w *weights, noWinograd error, in, out 
 // countSteps returns the steps, times their vectors, that filters of up to that size take in each form.
 func (w *weights) countSteps(vectorLanes, maxVectors int) (steps [asm.Lanewise]int64) {
 	for first := 0; first < w.outputs; first += vectorLanes * maxVectors {
-		vectors := min(maxVectors, ceilDiv(w.outputs-first, vectorLanes))
+		vectors := min(maxVectors, div.Ceil(w.outputs-first, vectorLanes))
 		lanes := vectors * vectorLanes
 		from, to := w.span(first, lanes, 32)
 		for t := range w.rows * w.cols {
@@ -82,8 +83,8 @@ func (w *weights) countSteps(vectorLanes, maxVectors int) (steps [asm.Lanewise]i
 					both = max(both, bits.OnesCount32(present))
 				}
 				steps[asm.Dense] += int64(vectors * bits.OnesCount32((anyLane|anyLane>>1|anyLane>>2|anyLane>>3)&0x11111111))
-				steps[asm.Sparse16] += int64(vectors * (ceilDiv(low, 4) + ceilDiv(high, 4)))
-				steps[asm.Sparse32] += int64(vectors * ceilDiv(both, 4))
+				steps[asm.Sparse16] += int64(vectors * (div.Ceil(low, 4) + div.Ceil(high, 4)))
+				steps[asm.Sparse32] += int64(vectors * div.Ceil(both, 4))
 			}
 		}
 	}

@@ -3,6 +3,8 @@ package conv
 import (
 	"cmp"
 	"slices"
+
+	"github.com/saffron/saffron/internal/div"
 )
 
 // axis is a forward convolution along the rows or the columns. Output i of count lies at first+i*step
@@ -37,13 +39,13 @@ func phases(w Window, dim, kernel, in, out int) []axis {
 	if w.Transposed {
 		axes = make([]axis, min(stride, out))
 		for i := range axes {
-			axes[i] = axis{count: ceilDiv(out-i, stride), first: i, step: stride, stride: 1, size: in}
+			axes[i] = axis{count: div.Ceil(out-i, stride), first: i, step: stride, stride: 1, size: in}
 		}
 	}
 	for k := range kernel {
 		phase, position := 0, k*dilation-pad
 		if w.Transposed {
-			phase, position = position-floorDiv(position, stride)*stride, -floorDiv(position, stride)
+			phase, position = position-div.Floor(position, stride)*stride, -div.Floor(position, stride)
 		}
 		if phase >= len(axes) {
 			continue
@@ -60,13 +62,13 @@ func phases(w Window, dim, kernel, in, out int) []axis {
 
 // inside returns the range of i below n for which origin + i*stride is a pixel of the image.
 func (a *axis) inside(origin, n int) (from, to int) {
-	return max(ceilDiv(-origin, a.stride), 0), min(ceilDiv(a.size-origin, a.stride), n)
+	return max(div.Ceil(-origin, a.stride), 0), min(div.Ceil(a.size-origin, a.stride), n)
 }
 
 // tiled returns a with even tiles of at most limit outputs, and its taps gathered into runs. Taps that
 // are further apart than a tile get runs of their own, so that no dilation makes staging large.
 func (a axis) tiled(limit int) axis {
-	a.tile = ceilDiv(a.count, ceilDiv(a.count, limit))
+	a.tile = div.Ceil(a.count, div.Ceil(a.count, limit))
 	a.taps, a.runs = slices.Clone(a.taps), nil
 	latest := map[int]int{} // the run of each position modulo the stride
 	for i := range a.taps {

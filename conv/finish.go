@@ -3,6 +3,7 @@ package conv
 import (
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
+	"github.com/saffron/saffron/internal/div"
 )
 
 // finishing is a worker's sums for one chunk of output channels, and where their outputs go.
@@ -18,8 +19,8 @@ type finishing struct {
 }
 
 func (w *worker) startFinishing() {
-	w.sumsPitch = roundUp(w.width, w.patch)
-	w.sumsBlock = roundUp(w.height, w.patch) * w.sumsPitch * asm.Block
+	w.sumsPitch = div.RoundUp(w.width, w.patch)
+	w.sumsBlock = div.RoundUp(w.height, w.patch) * w.sumsPitch * asm.Block
 	size := w.chunk / asm.Block * w.sumsBlock
 	w.sums = aligned.Grow(w.sums, size+asm.FinishSlack)
 	if w.wide {

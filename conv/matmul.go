@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/quant"
 	"github.com/saffron/saffron/tensor"
 )
@@ -71,7 +72,7 @@ func NewMatMul(p Product, o Options) (*MatMul, error) {
 	if slices.Max(zeros) != 0 || slices.Min(zeros) != 0 {
 		m.matrix.zeros, m.matrix.ones = zeros, m.packOnes()
 	}
-	m.schedule(int64(p.M+rowsToPack) * int64(ceilDiv(p.N, m.tier.Lanes)) * int64(ceilDiv(p.K, 4)+stepsToFinish))
+	m.schedule(int64(p.M+rowsToPack) * int64(div.Ceil(p.N, m.tier.Lanes)) * int64(div.Ceil(p.K, 4)+stepsToFinish))
 	return m, nil
 }
 

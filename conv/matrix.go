@@ -3,6 +3,7 @@ package conv
 import (
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/internal/move"
 )
 
@@ -51,7 +52,7 @@ func (w *worker) sumMatrix(c, lane int) {
 		w.fetchPanel(c)
 	}
 	lanes := min(w.filterLanes, w.outputs-c)
-	w.packPanel(column, ceilDiv(lanes, w.tier.Lanes))
+	w.packPanel(column, div.Ceil(lanes, w.tier.Lanes))
 	w.sum(&w.filter, w.staged, lane)
 
 	// The kernels multiplied by b, not by b less its zero point.
@@ -68,7 +69,7 @@ func (w *worker) sumMatrix(c, lane int) {
 func (w *worker) fetchPanel(c int) {
 	const quad = 4 * panelColumns
 	m, whole, rest := &w.matrix, w.inputs/4, w.inputs%4
-	w.panel = aligned.Grow(w.panel, ceilDiv(w.inputs, 4)*quad)
+	w.panel = aligned.Grow(w.panel, div.Ceil(w.inputs, 4)*quad)
 	columns := move.Axis{Count: min(panelColumns, w.outputs-c), Dst: 4, Src: m.across}
 	if whole > 0 {
 		w.mover.Move(w.panel, m.data[c*m.across:], 1, columns, move.Axis{Count: 4, Dst: 1, Src: m.down}, move.Axis{Count: whole, Dst: quad, Src: 4 * m.down})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
+	"github.com/saffron/saffron/internal/div"
 )
 
 // pack makes the filters of every pass.
@@ -48,9 +49,9 @@ type packer struct {
 }
 
 func (k *packer) packPass(s *pass) []filter {
-	filters := make([]filter, 0, ceilDiv(k.outputs, k.filterLanes))
+	filters := make([]filter, 0, div.Ceil(k.outputs, k.filterLanes))
 	for k.first = 0; k.first < k.outputs; k.first += k.lanes {
-		k.lanes = min(k.filterLanes, roundUp(k.outputs-k.first, k.tier.Lanes))
+		k.lanes = min(k.filterLanes, div.RoundUp(k.outputs-k.first, k.tier.Lanes))
 		k.filter.reset(k.lanes / k.tier.Lanes)
 		k.slots, k.bytes = aligned.Grow(k.slots, 4*k.lanes), aligned.Grow(k.bytes, 4*k.lanes)
 		if k.form == asm.Lanewise {
@@ -135,7 +136,7 @@ func (k *packer) packSparse(window []laneWeights, channels, offset int) {
 		}
 		entries[lane][n], most = 0, max(most, n)
 	}
-	most = roundUp(most, 4)
+	most = div.RoundUp(most, 4)
 	for lane := 0; lane < len(window) && k.tier.Saturates; lane++ {
 		pairSafely(entries[lane][:most])
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
+	"github.com/saffron/saffron/internal/div"
 )
 
 // pass is one forward convolution: a whole layer, or one phase of a transposed one.
@@ -46,7 +47,7 @@ func (p *program) addPass(y, x axis) error {
 	pixels := lanewisePixels
 	if p.form != asm.Lanewise {
 		pixels, s.pixel = tilePixels, p.form.PixelBytes()
-		s.planes = ceilDiv(p.inputs, s.pixel)
+		s.planes = div.Ceil(p.inputs, s.pixel)
 	}
 	var bytes int64
 	for ; ; pixels /= 2 {
@@ -80,7 +81,7 @@ func (p *program) addPass(y, x axis) error {
 func (p *program) appendPass(s pass) {
 	s.firstTile = p.tiles
 	p.passes = append(p.passes, s)
-	p.tiles += p.images * ceilDiv(s.y.count, s.y.tile) * ceilDiv(s.x.count, s.x.tile)
+	p.tiles += p.images * div.Ceil(s.y.count, s.y.tile) * div.Ceil(s.x.count, s.x.tile)
 }
 
 // runOffset returns the bytes from the start of a plane to the corner of two runs.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/tensor"
 )
 
@@ -76,7 +77,7 @@ func parseProblem(s string) (Problem, error) {
 		},
 		Groups:  groups,
 		Input:   tensor.Shape{cmp.Or(v["mb"], 1), v["ic"], v["ih"], v["iw"]},
-		Weights: tensor.Shape{v["oc"], ceilDiv(v["ic"], groups), v["kh"], v["kw"]},
+		Weights: tensor.Shape{v["oc"], div.Ceil(v["ic"], groups), v["kh"], v["kw"]},
 	}
 	wanted := [2]int{v["oh"], v["ow"]}
 	for axis, want := range wanted {

@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/quant"
 )
 
@@ -107,20 +108,9 @@ func (p *program) schedule(steps int64) {
 	p.threads = int(max(min(int64(p.threads), steps/stepsPerThread), 1))
 	p.parts = 1
 	if p.threads > 1 {
-		p.parts = ceilDiv(p.threads*itemsPerThread, p.tiles)
+		p.parts = div.Ceil(p.threads*itemsPerThread, p.tiles)
 	}
-	p.partSize = roundUp(ceilDiv(p.outputs, p.parts), p.chunk)
-	p.parts = ceilDiv(p.outputs, p.partSize)
+	p.partSize = div.RoundUp(div.Ceil(p.outputs, p.parts), p.chunk)
+	p.parts = div.Ceil(p.outputs, p.partSize)
 	p.threads = min(p.threads, p.tiles*p.parts)
 }
-
-func ceilDiv(a, b int) int { return floorDiv(a-1, b) + 1 }
-
-func floorDiv(a, b int) int {
-	if a < 0 {
-		return -((-a-1)/b + 1)
-	}
-	return a / b
-}
-
-func roundUp(a, b int) int { return ceilDiv(a, b) * b }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
+	"github.com/saffron/saffron/internal/div"
 )
 
 // quads lets a depthwise layer use the same 4-product steps as any other. Four taps in a line make a
@@ -31,7 +32,7 @@ type sheet struct {
 func newQuads(s *pass) (q quads) {
 	// Down the columns if that takes no more quads, since a tile's rows are longer than its columns.
 	ny, nx := len(s.y.taps), len(s.x.taps)
-	lines, length, down := ny, nx, ceilDiv(ny, 4)*nx <= ceilDiv(nx, 4)*ny
+	lines, length, down := ny, nx, div.Ceil(ny, 4)*nx <= div.Ceil(nx, 4)*ny
 	if down {
 		lines, length = nx, ny
 	}
@@ -82,7 +83,7 @@ func shapeOf(streams [4]int) [3]int {
 
 // length returns the bytes of each stream that a tile needs.
 func (sh *sheet) length(s *pass, rows, cols int) int {
-	return roundUp(sh.extra+((rows-1)*s.pitch+cols)*asm.Block, asm.InterleaveUnit)
+	return div.RoundUp(sh.extra+((rows-1)*s.pitch+cols)*asm.Block, asm.InterleaveUnit)
 }
 
 // lanewise is the method of depthwise layers of any geometry: it stages one block of channels at a time.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/internal/move"
 	"github.com/saffron/saffron/internal/pool"
 )
@@ -134,7 +135,7 @@ func (w *worker) work(j *job) {
 func (w *worker) locate(index int) {
 	s := &w.passes[sort.Search(len(w.passes), func(i int) bool { return w.passes[i].firstTile > index })-1]
 	index -= s.firstTile
-	across, down := ceilDiv(s.x.count, s.x.tile), ceilDiv(s.y.count, s.y.tile)
+	across, down := div.Ceil(s.x.count, s.x.tile), div.Ceil(s.y.count, s.y.tile)
 	y, x := index/across%down*s.y.tile, index%across*s.x.tile
 	w.tile = tile{s, index / across / down, y, x, min(s.y.tile, s.y.count-y), min(s.x.tile, s.x.count-x)}
 	w.startFinishing()

@@ -2,6 +2,7 @@ package conv
 
 import (
 	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/internal/div"
 )
 
 // summing is the kernel calls that cover a worker's tile.
@@ -48,7 +49,7 @@ func (w *worker) addCalls(c call) {
 
 // splitRows covers rows with register tiles whose widths differ by at most one.
 func (w *worker) splitRows(c call, width int) {
-	tiles := ceilDiv(width, len(w.tier.Multipliers(w.form, 1)))
+	tiles := div.Ceil(width, len(w.tier.Multipliers(w.form, 1)))
 	if c.tiles, c.pixels = width%tiles, width/tiles+1; c.tiles > 0 {
 		w.calls = append(w.calls, c)
 		c.src, c.sums = c.src+c.tiles*c.pixels*w.form.PixelBytes(), c.sums+c.tiles*c.pixels*asm.Block

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/tensor"
 )
 
@@ -41,7 +42,7 @@ func (p *program) planSweep(l Layer, w *weights, in, out tensor.Shape) {
 			s.rowSets = append(s.rowSets, set)
 		}
 	}
-	s.weights = make([]asm.SweepWeights, ceilDiv(w.outputs, asm.Block)*len(s.rowSets))
+	s.weights = make([]asm.SweepWeights, div.Ceil(w.outputs, asm.Block)*len(s.rowSets))
 	for o := range w.outputs {
 		for i, set := range s.rowSets {
 			var kernel [3][3]int16

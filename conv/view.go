@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/internal/move"
 	"github.com/saffron/saffron/layout"
 	"github.com/saffron/saffron/tensor"
@@ -35,7 +36,7 @@ func (p *port) set(typ tensor.Type, logical tensor.Shape, l layout.Layout) error
 		case a.Block == 0:
 			p.axes[a.Of] = k
 		case a.Of == 1 && len(axes) == 5:
-			p.lane, p.tn, p.channels = k, a.Block, roundUp(logical[1], a.Block)
+			p.lane, p.tn, p.channels = k, a.Block, div.RoundUp(logical[1], a.Block)
 		default:
 			return fmt.Errorf("conv: layout %v: a plan takes blocks of channels only, on one level", l)
 		}

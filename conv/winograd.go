@@ -7,6 +7,7 @@ import (
 
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/tensor"
 )
 
@@ -48,7 +49,7 @@ func winogradFault(l Layer, w *weights) error {
 	if w.rows != 3 || w.cols != 3 || w.perGroup != w.outputs || l.Transposed || max(l.stride(0), l.stride(1), l.dilation(0), l.dilation(1)) > 1 {
 		return errors.New("it needs a forward 3x3 layer with no stride, dilation or groups")
 	}
-	if bytes := 2 * asm.WinogradPoints * int64(roundUp(w.outputs, asm.Block)) * int64(roundUp(w.inputs, asm.Block)); bytes > maxTransformed {
+	if bytes := 2 * asm.WinogradPoints * int64(div.RoundUp(w.outputs, asm.Block)) * int64(div.RoundUp(w.inputs, asm.Block)); bytes > maxTransformed {
 		return fmt.Errorf("its weights would take %d bytes, over the limit of %d", bytes, maxTransformed)
 	}
 	for o, norm := range w.norms {
@@ -66,12 +67,14 @@ func winogradFault(l Layer, w *weights) error {
 // What transforming one patch of one block costs, in the units of asm.Tier.Cost.
 const inputTransformCost, outputTransformCost = 800, 1200
 
-func patchesIn(out tensor.Shape) int { return ceilDiv(out[2], patchSide) * ceilDiv(out[3], patchSide) }
+func patchesIn(out tensor.Shape) int {
+	return div.Ceil(out[2], patchSide) * div.Ceil(out[3], patchSide)
+}
 
 // winogradCost returns the time that one image takes.
 func winogradCost(tier *asm.Tier, in, out tensor.Shape) int64 {
-	products := int64(asm.WinogradPoints*ceilDiv(in[1], 2*asm.Words.Parts())*asm.Words.Parts()) * int64(roundUp(out[1], asm.Block)/tier.Lanes)
-	transforms := int64(ceilDiv(in[1], asm.Block))*inputTransformCost + int64(ceilDiv(out[1], asm.Block))*outputTransformCost
+	products := int64(asm.WinogradPoints*div.Ceil(in[1], 2*asm.Words.Parts())*asm.Words.Parts()) * int64(div.RoundUp(out[1], asm.Block)/tier.Lanes)
+	transforms := int64(div.Ceil(in[1], asm.Block))*inputTransformCost + int64(div.Ceil(out[1], asm.Block))*outputTransformCost
 	return int64(patchesIn(out)) * (products*int64(tier.Cost[asm.Words]) + transforms)
 }
 
@@ -85,7 +88,7 @@ func (p *program) planWinograd(l Layer, w *weights, in, out tensor.Shape) {
 
 	patches, channels := s.x.tile/patchSide*s.y.tile/patchSide, 2*asm.Words.Parts()
 	m := &winograd{inputBlock: patches * asm.Words.PixelBytes(), productPlane: aligned.OddLines(patches * 4 * asm.Block)}
-	m.inputPlane = aligned.OddLines(ceilDiv(p.inputs, asm.Block) * m.inputBlock)
+	m.inputPlane = aligned.OddLines(div.Ceil(p.inputs, asm.Block) * m.inputBlock)
 	for c := 0; c < p.inputs; c += channels {
 		m.offsets = append(m.offsets, int32(c/asm.Block*m.inputBlock+2*(c%asm.Block)))
 	}
@@ -97,16 +100,16 @@ func (p *program) planWinograd(l Layer, w *weights, in, out tensor.Shape) {
 
 // winogradAxis returns an axis in even tiles of at most that many whole patches.
 func winogradAxis(pad, in, out, limit int) axis {
-	patches := ceilDiv(out, patchSide)
+	patches := div.Ceil(out, patchSide)
 	return axis{
-		count: out, step: 1, stride: 1, size: in, tile: patchSide * ceilDiv(patches, ceilDiv(patches, limit)),
+		count: out, step: 1, stride: 1, size: in, tile: patchSide * div.Ceil(patches, div.Ceil(patches, limit)),
 		runs: []run{{origin: -pad, extra: 2}},
 	}
 }
 
 // lanes returns the size of the filter at output channel c.
 func (m *winograd) lanes(p *program, c int) int {
-	return min(p.filterLanes, roundUp(p.outputs-c, asm.Block))
+	return min(p.filterLanes, div.RoundUp(p.outputs-c, asm.Block))
 }
 
 // pointBytes returns the size of one lane's weights at one point.
@@ -117,7 +120,7 @@ func (m *winograd) begin(w *worker) {
 	w.inputs16 = aligned.Grow(w.inputs16, asm.WinogradPoints*m.inputPlane)
 	w.products = aligned.Grow(w.products, w.chunk/asm.Block*asm.WinogradPoints*m.productPlane/4)
 	a := &w.winogradArgs
-	a.Rows, a.Cols, a.Scratch = ceilDiv(w.height, patchSide), ceilDiv(w.width, patchSide), aligned.Grow(a.Scratch, asm.WinogradScratch)
+	a.Rows, a.Cols, a.Scratch = div.Ceil(w.height, patchSide), div.Ceil(w.width, patchSide), aligned.Grow(a.Scratch, asm.WinogradScratch)
 	a.Image, a.ImageRow, a.Plane = w.staged, w.pass.pitch*asm.Block, m.inputPlane
 	// Patches that overhang the tile read whatever was staged before. That reaches only the outputs that
 	// overhang it too, which are dropped.

@@ -3,11 +3,12 @@ package conv
 import (
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
+	"github.com/saffron/saffron/internal/div"
 )
 
 // pack transforms the weights, and finds the middle of each channel's sums.
 func (m *winograd) pack(p *program, w *weights) {
-	outputs, perLane := roundUp(p.outputs, asm.Block), m.pointBytes()/2
+	outputs, perLane := div.RoundUp(p.outputs, asm.Block), m.pointBytes()/2
 	m.steps = aligned.Make[byte](outputs * asm.WinogradPoints * m.pointBytes())
 	for first := 0; first < w.outputs; first += p.filterLanes {
 		lanes, filter := m.lanes(p, first), aligned.Cast[int16](m.steps)[first*asm.WinogradPoints*perLane:]

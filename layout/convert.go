@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/saffron/saffron/asm"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/internal/move"
 	"github.com/saffron/saffron/tensor"
 )
@@ -158,7 +159,7 @@ func (c *converter) cut(axis, n int) {
 			end = min(to, nextMultiple(i, dstRun, to), nextMultiple(i, srcRun, to))
 			p := piece{c.dst.offset(axis, i), c.src.offset(axis, i), step(end-i, 1), move.Axis{Count: 1}, periods, padding}
 			if end == n && dstRun > 0 {
-				p.run.Pad = ceilDiv(n, dstRun)*dstRun - n
+				p.run.Pad = div.RoundUp(n, dstRun) - n
 			}
 			if last := len(c.pieces[axis]) - 1; last < first || !c.pieces[axis][last].absorb(p) {
 				c.pieces[axis] = append(c.pieces[axis], p)
@@ -170,7 +171,7 @@ func (c *converter) cut(axis, n int) {
 	}
 	add(n/period*period, n, move.Axis{Count: 1}, false)
 	if dstRun > 0 {
-		add(ceilDiv(n, dstRun)*dstRun, ceilDiv(n, dstWhole)*dstWhole, move.Axis{Count: 1}, true)
+		add(div.RoundUp(n, dstRun), div.RoundUp(n, dstWhole), move.Axis{Count: 1}, true)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/saffron/saffron/internal/aligned"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/prune"
 	"github.com/saffron/saffron/tensor"
 )
@@ -66,7 +67,7 @@ func (e Engine) depthwiseShape(weights tensor.Shape) (tensor.Shape, error) {
 	case e.TN%min(e.TM, e.TN) != 0:
 		return nil, fmt.Errorf("layout: engine %+v: depthwise layers need a TM that divides TN, or is larger", e)
 	}
-	return tensor.Shape{ceilDiv(weights[0], min(e.TM, e.TN)), weights[2] * weights[3], e.TM, e.DN}, nil
+	return tensor.Shape{div.Ceil(weights[0], min(e.TM, e.TN)), weights[2] * weights[3], e.TM, e.DN}, nil
 }
 
 func (e Engine) depthwiseSlot(c, tap, taps int) int {

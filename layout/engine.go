@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/prune"
 	"github.com/saffron/saffron/tensor"
 )
@@ -39,8 +40,8 @@ func (e Engine) arrangement(weights tensor.Shape) (l Layout, logical, image tens
 	if err := e.check(weights); err != nil {
 		return l, nil, nil, err
 	}
-	inputBlocks, taps := ceilDiv(weights[1], e.TN), weights[2]*weights[3]
-	image = tensor.Shape{ceilDiv(weights[0], e.TM) * inputBlocks, taps, e.TM, e.DN}
+	inputBlocks, taps := div.Ceil(weights[1], e.TN), weights[2]*weights[3]
+	image = tensor.Shape{div.Ceil(weights[0], e.TM) * inputBlocks, taps, e.TM, e.DN}
 	if e.Pattern().Dense() {
 		return Layout{fmt.Sprintf("nchw%dn%dc", e.TM, e.TN)}, weights, image, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/tensor"
 )
 
@@ -145,7 +146,7 @@ func appendShape(shape tensor.Shape, axes []Axis, logical tensor.Shape) (tensor.
 		for _, a := range axes {
 			n := a.Block
 			if n == 0 {
-				n = ceilDiv(logical[a.Of], a.Unit)
+				n = div.Ceil(logical[a.Of], a.Unit)
 			}
 			shape = append(shape, n)
 		}
@@ -176,5 +177,3 @@ func (l Layout) Offset(logical tensor.Shape, index [4]int) (int, error) {
 	}
 	return offset, nil
 }
-
-func ceilDiv(a, b int) int { return a/b + min(a%b, 1) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/tensor"
 )
 
@@ -35,7 +36,7 @@ func (p Pattern) Encode(w tensor.Tensor) (tensor.Tensor, error) {
 		return tensor.Tensor{}, err
 	}
 	shape := append(w.Shape(), p.DN)
-	shape[1] = p.blockCount(shape[1])
+	shape[1] = div.Ceil(shape[1], p.TN)
 	encoded := tensor.New(tensor.Uint16, shape...)
 	weights, errWeights := tensor.Data[int8](w.Contiguous())
 	slots, err := tensor.Data[uint16](encoded)
@@ -59,8 +60,6 @@ func (p Pattern) Encode(w tensor.Tensor) (tensor.Tensor, error) {
 	return encoded, nil
 }
 
-func (p Pattern) blockCount(inputs int) int { return inputs/p.TN + min(inputs%p.TN, 1) }
-
 // Decode is the inverse of [Pattern.Encode], for weights with that many input channels. Entries that
 // Encode could not have written are an error.
 func (p Pattern) Decode(encoded tensor.Tensor, inputs int) (tensor.Tensor, error) {
@@ -72,7 +71,7 @@ func (p Pattern) Decode(encoded tensor.Tensor, inputs int) (tensor.Tensor, error
 		return tensor.Tensor{}, fmt.Errorf("prune: entries: %w", err)
 	}
 	shape, last := encoded.Shape(), encoded.Rank()-1
-	if last < 2 || shape[last] != p.DN || inputs < 0 || shape[1] != p.blockCount(inputs) {
+	if last < 2 || shape[last] != p.DN || inputs < 0 || shape[1] != div.Ceil(inputs, p.TN) {
 		return tensor.Tensor{}, fmt.Errorf("prune: entries of shape %v are not %d input channels at %v", shape, inputs, p)
 	}
 	shape = slices.Replace(shape[:last], 1, 2, inputs)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/saffron/saffron/conv"
+	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/tensor"
 )
 
@@ -59,7 +60,7 @@ func (b *builder) branch(outputs, kernel, stride, groups int) feature {
 	} else {
 		b.layers = append(b.layers, Layer{p, 1})
 	}
-	return feature{outputs, (b.side + stride - 1) / stride}
+	return feature{outputs, div.Ceil(b.side, stride)}
 }
 
 func (b *builder) conv(outputs, kernel, stride int) { b.feature = b.branch(outputs, kernel, stride, 1) }
