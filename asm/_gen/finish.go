@@ -42,7 +42,7 @@ func (f *finisher) emit() {
 		next, done := f.hot("pixels"), f.newLabel("done")
 		for i, v := range f.values {
 			if f.scaling.biased {
-				f.addTo(f.perLane("bias", i), Mem{Base: sums, Disp: i * f.bytes}, v)
+				f.VPADDD(Mem{Base: sums, Disp: i * f.bytes}, f.perLane("bias", i), v)
 			} else {
 				f.move(Mem{Base: sums, Disp: i * f.bytes}, v)
 			}
@@ -96,15 +96,6 @@ func (f *finisher) perLane(name string, i int) Op {
 		return v
 	}
 	return at
-}
-
-// addTo sets v to the sum of a constant, which may be in memory, and a value in memory.
-func (f *finisher) addTo(constant Op, value Mem, v vector) {
-	if IsMem(constant) {
-		f.move(constant, v)
-		constant = v
-	}
-	f.VPADDD(value, constant, v)
 }
 
 // wrap adds the zero point, clips in 32 bits and keeps the low byte, so that narrow changes nothing.

@@ -10,7 +10,7 @@ import (
 // proved that no lane overflows.
 type scaling struct {
 	name   string
-	biased bool
+	biased bool     // then hold must have "bias"
 	hold   []string // the fields of asm.Output that are worth a register
 	apply  func(*finisher)
 }

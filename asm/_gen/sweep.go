@@ -87,12 +87,14 @@ func (s *sweeper) sweepLine(lane int) {
 	s.begin()
 	if s.stride == 1 {
 		s.column()
-		s.advanceSums()
+		s.widenPair(s.previous, s.current, s.spread, s.lower)
+		s.extend()
+		s.begin()
 	}
 	output := func(lastColumn func()) {
 		if s.stride == 2 {
 			s.column()
-			s.addProducts(s.fresh, s.upper, s.upperWeights[1], s.half, s.temp)
+			s.extend()
 		}
 		lastColumn()
 		s.widenPair(s.previous, s.current, s.spread, s.lower)
@@ -110,7 +112,7 @@ func (s *sweeper) sweepLine(lane int) {
 	top := s.hot("pixel")
 	output(s.column)
 	if s.stride == 1 {
-		s.addProducts(s.fresh, s.upper, s.upperWeights[1], s.half, s.temp)
+		s.extend()
 	}
 	s.begin()
 	s.DECQ(left)
@@ -122,18 +124,14 @@ func (s *sweeper) sweepLine(lane int) {
 	})
 }
 
-// advanceSums takes in a column that ends no output.
-func (s *sweeper) advanceSums() {
-	s.widenPair(s.previous, s.current, s.spread, s.lower)
-	s.addProducts(s.fresh, s.upper, s.upperWeights[1], s.half, s.temp)
-	s.begin()
-}
-
 // begin starts the output whose first column is the current one.
 func (s *sweeper) begin() {
 	s.addProducts(s.init, s.upper, s.upperWeights[0], s.fresh, s.temp)
 	s.addProducts(s.fresh, s.lower, s.lowerWeights[0], s.fresh, s.temp)
 }
+
+// extend adds the current column to the output whose second it is.
+func (s *sweeper) extend() { s.addProducts(s.fresh, s.upper, s.upperWeights[1], s.half, s.temp) }
 
 // column loads the next column of Src.
 func (s *sweeper) column() {

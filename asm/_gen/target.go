@@ -7,7 +7,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// target describes an x86 tier. The methods in this file are all that differs between encodings.
+// target describes an x86 tier. The methods in this file hide most of what differs between encodings.
 type target struct {
 	name      string
 	bytes     int  // in a vector
