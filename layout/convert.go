@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -21,7 +22,7 @@ func (l Layout) Restore(t tensor.Tensor, logical tensor.Shape) (tensor.Tensor, e
 }
 
 func converted(to Layout, src tensor.Tensor, from Layout, logical tensor.Shape) (tensor.Tensor, error) {
-	if _, err := from.bind("source", new(side), src, src.Type(), logical); err != nil {
+	if err := from.bind("source", new(side), src, src.Type(), logical); err != nil {
 		return tensor.Tensor{}, err
 	}
 	shape, err := to.Shape(logical)
@@ -46,12 +47,7 @@ func Convert(dst tensor.Tensor, to Layout, src tensor.Tensor, from Layout, logic
 	}
 	c, _ := converters.Get().(*converter)
 	defer converters.Put(c)
-	srcData, err := from.bind("source", &c.src, src, src.Type(), logical)
-	if err != nil {
-		return err
-	}
-	dstData, err := to.bind("destination", &c.dst, dst, src.Type(), logical)
-	if err != nil {
+	if err := cmp.Or(from.bind("source", &c.src, src, src.Type(), logical), to.bind("destination", &c.dst, dst, src.Type(), logical)); err != nil {
 		return err
 	}
 	if err := dst.CheckDestination(src); err != nil {
@@ -64,7 +60,7 @@ func Convert(dst tensor.Tensor, to Layout, src tensor.Tensor, from Layout, logic
 		c.cut(axis, n)
 	}
 	c.mover.Tier, c.size = tier, src.Type().Size()
-	c.move(dstData, srcData, 0, false)
+	c.move(dst.Bytes(), src.Bytes(), 0, false)
 	c.mover.Release()
 	return nil
 }
@@ -75,26 +71,26 @@ type side struct {
 	strides tensor.Shape // bytes
 }
 
-// bind checks that t is a tensor in l, describes it in s, and returns its memory.
-func (l Layout) bind(role string, s *side, t tensor.Tensor, typ tensor.Type, logical tensor.Shape) (data []byte, err error) {
+// bind checks that t is a tensor in l, and describes it in s.
+func (l Layout) bind(role string, s *side, t tensor.Tensor, typ tensor.Type, logical tensor.Shape) (err error) {
 	if err := t.Err(); err != nil {
-		return nil, fmt.Errorf("layout: %s: %w", role, err)
+		return fmt.Errorf("layout: %s: %w", role, err)
 	}
 	if s.axes, err = l.appendAxes(s.axes[:0]); err != nil {
-		return nil, err
+		return err
 	}
 	shape, err := appendShape(s.strides[:0], s.axes, logical)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := t.Expect(typ, shape); err != nil {
-		return nil, fmt.Errorf("layout: %s in %v: %w", role, l, err)
+		return fmt.Errorf("layout: %s in %v: %w", role, l, err)
 	}
 	s.strides = shape
 	for k := range shape {
 		s.strides[k] = t.Stride(k) * typ.Size()
 	}
-	return t.Bytes(), nil
+	return nil
 }
 
 // offset returns the bytes from position 0 to position i of a logical axis.

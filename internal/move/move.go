@@ -78,6 +78,10 @@ func (b *box) across(size int) int {
 	return slices.IndexFunc(b.list(), func(a Axis) bool { return a.Src == size })
 }
 
+func (b *box) padded() bool {
+	return slices.ContainsFunc(b.list(), func(a Axis) bool { return a.Pad > 0 })
+}
+
 // each calls do with the offsets of every position in the box.
 func (b *box) each(do func(dst, src int)) {
 	var index [MaxAxes]int
@@ -98,7 +102,7 @@ func (b *box) each(do func(dst, src int)) {
 func (m *Mover) Move(dst, src []byte, size int, axes ...Axis) {
 	var b box
 	b.set(axes)
-	if m.woven(dst, src, size, &b) || m.transposed(dst, src, size, &b) || m.shuffled(dst, src, size, &b) {
+	if m.turned(dst, src, size, &b) || m.shuffled(dst, src, size, &b) {
 		return
 	}
 	for i, a := range b.list() {
@@ -112,7 +116,7 @@ func (m *Mover) Move(dst, src []byte, size int, axes ...Axis) {
 	if a := b.axes[0]; b.n > 0 && a.Dst == size && a.Src == size {
 		size *= b.take(0).Count
 	}
-	if !m.woven(dst, src, size, &b) && !m.transposed(dst, src, size, &b) {
+	if !m.turned(dst, src, size, &b) {
 		m.copied(dst, src, size, b.across(size), &b)
 	}
 }

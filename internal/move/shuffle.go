@@ -79,10 +79,7 @@ func (m *Mover) shuffleMatrix(dst, src []byte, size int, narrow, long Axis, oute
 	} else {
 		dstOK = dstOK && to.pitch == (narrow.Count+narrow.Pad)*size && (narrow.Pad == 0 || narrow.Dst == size)
 	}
-	for _, a := range outer.list() {
-		dstOK = dstOK && a.Pad == 0
-	}
-	if !dstOK || !srcOK || long.Pad > 0 {
+	if !dstOK || !srcOK || long.Pad > 0 || outer.padded() {
 		return false
 	}
 	m.shuffle.prepare(to, from)

@@ -1,8 +1,6 @@
 package move
 
 import (
-	"slices"
-
 	"github.com/saffron/saffron/asm"
 	"github.com/saffron/saffron/internal/aligned"
 )
@@ -18,23 +16,21 @@ const (
 	worthFilling = 7
 )
 
-// matrix splits the box into a matrix to transpose, if it has one, and the axes around it.
-func (b *box) matrix(size int) (rows, cols Axis, outer box, ok bool) {
+// turned moves the box and returns true if it has a matrix that suits a weave or transpose kernel.
+func (m *Mover) turned(dst, src []byte, size int, b *box) bool {
 	across := b.across(size)
 	if across < 1 || b.axes[0].Dst != size || size > 8 || size&(size-1) != 0 {
-		return rows, cols, outer, false
-	}
-	outer = *b
-	cols, rows = outer.take(across), outer.take(0)
-	return rows, cols, outer, cols.Pad == 0 && !slices.ContainsFunc(outer.list(), func(a Axis) bool { return a.Pad > 0 })
-}
-
-// woven moves the box and returns true if it has a matrix that suits a weave kernel.
-func (m *Mover) woven(dst, src []byte, size int, b *box) bool {
-	rows, cols, outer, ok := b.matrix(size)
-	if !ok || rows.Pad > 0 {
 		return false
 	}
+	outer := *b
+	cols, rows := outer.take(across), outer.take(0)
+	if cols.Pad > 0 || outer.padded() {
+		return false
+	}
+	return m.woven(dst, src, size, rows, cols, &outer) || m.transposed(dst, src, size, rows, cols, &outer)
+}
+
+func (m *Mover) woven(dst, src []byte, size int, rows, cols Axis, outer *box) bool {
 	planes, long, pitch, a := rows.Count, cols.Count, cols.Dst, &m.weave
 	kernel, _ := m.Tier.Weavers(planes, size)
 	apart := rows.Count > cols.Count
@@ -43,7 +39,7 @@ func (m *Mover) woven(dst, src []byte, size int, b *box) bool {
 		_, kernel = m.Tier.Weavers(planes, size)
 	}
 	length := long * size
-	if kernel == nil || pitch != planes*size || length < asm.WeaveUnit {
+	if kernel == nil || rows.Pad > 0 || pitch != planes*size || length < asm.WeaveUnit {
 		return false
 	}
 	outer.each(func(d, s int) {
@@ -60,12 +56,7 @@ func (m *Mover) woven(dst, src []byte, size int, b *box) bool {
 	return true
 }
 
-// transposed moves the box and returns true if it has a matrix that suits the transpose kernel.
-func (m *Mover) transposed(dst, src []byte, size int, b *box) bool {
-	rows, cols, outer, ok := b.matrix(size)
-	if !ok {
-		return false
-	}
+func (m *Mover) transposed(dst, src []byte, size int, rows, cols Axis, outer *box) bool {
 	side, reach := vector/size, (rows.Count-1)*rows.Src+vector
 	for _, a := range outer.list() {
 		reach += (a.Count - 1) * a.Src
@@ -73,7 +64,7 @@ func (m *Mover) transposed(dst, src []byte, size int, b *box) bool {
 	switch {
 	case rows.Count+rows.Pad < side:
 		return false
-	case rows.Count < side && rows.Count < worthFilling && (rows.Count+rows.Pad)*size <= maxVectors:
+	case rows.Count < side && rows.Count < worthFilling && rows.Count+rows.Pad == side:
 		return false
 	case cols.Count < side && (cols.Count < worthFilling || rows.Src < vector || reach > len(src)):
 		return false // reading a whole vector of each row must stay inside the source
