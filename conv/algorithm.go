@@ -31,10 +31,8 @@ func (a Algorithm) String() string { return algorithms.Name(a) }
 func (a *Algorithm) UnmarshalText(text []byte) error { return algorithms.Parse(a, text) }
 
 // chooseForm returns the form of step that the algorithm allows and that takes the least time.
-func (p *program) chooseForm(a Algorithm, w *weights, noWinograd error, in, out tensor.Shape) (asm.Form, error) {
-	if p.wide && noWinograd == nil {
-		noWinograd = errors.New("it does not give int64 sums")
-	}
+func (p *program) chooseForm(a Algorithm, l Layer, w *weights, in, out tensor.Shape) (asm.Form, error) {
+	noWinograd := p.winogradFault(l, w)
 	switch depthwise := w.inputs == 1 && w.perGroup == 1; {
 	case a == Depthwise && !depthwise:
 		return 0, errors.New("conv: the depthwise algorithm needs one input and one output channel in each group")

@@ -14,16 +14,14 @@ func (p *program) pack(w *weights) {
 	var weightless []filter // shared by the phases that no tap reaches
 	for i := range p.passes {
 		s := &p.passes[i]
-		switch {
-		case len(s.y.taps) > 0 && len(s.x.taps) > 0:
+		if len(s.y.taps) > 0 && len(s.x.taps) > 0 {
 			s.filters = k.packPass(s)
-		case weightless == nil:
-			s.skipsRows = false
-			weightless = k.packPass(s)
-			fallthrough
-		default:
-			s.filters, s.skipsRows = weightless, false
+			continue
 		}
+		if weightless == nil {
+			weightless = k.packPass(s)
+		}
+		s.filters = weightless
 	}
 }
 

@@ -72,7 +72,7 @@ func (p *program) addPass(y, x axis) error {
 	if p.form == asm.Lanewise {
 		s.quads = newQuads(&s)
 	} else {
-		s.skipsRows = !p.wide && y.paddingShare() >= worthSkipping
+		s.skipsRows = !p.wide && len(x.taps) > 0 && y.paddingShare() >= worthSkipping
 	}
 	p.appendPass(s)
 	return nil

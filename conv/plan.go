@@ -45,7 +45,7 @@ func NewPlan(l Layer, in tensor.Shape, o Options) (*Plan, error) {
 	w := newWeights(l)
 	p.images, p.inputs, p.outputs = in[0], in[1], p.out.channels
 	p.setArithmetic(l.Input, &l.Output, w.norms)
-	form, err := p.chooseForm(o.Algorithm, w, winogradFault(l, w), in, out)
+	form, err := p.chooseForm(o.Algorithm, l, w, in, out)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +63,9 @@ func NewPlan(l Layer, in tensor.Shape, o Options) (*Plan, error) {
 }
 
 func (p *program) planSteps(l Layer, w *weights, in, out tensor.Shape) error {
+	columns := phases(l.Window, 1, w.cols, in[3], out[3])
 	for _, y := range phases(l.Window, 0, w.rows, in[2], out[2]) {
-		for _, x := range phases(l.Window, 1, w.cols, in[3], out[3]) {
+		for _, x := range columns {
 			if err := p.addPass(y, x); err != nil {
 				return err
 			}

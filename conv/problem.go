@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/saffron/saffron/internal/div"
 	"github.com/saffron/saffron/tensor"
@@ -51,7 +52,10 @@ func (p Problem) MultiplyAdds() int64 {
 	return int64(positions[0]*positions[2]*positions[3]) * int64(p.Weights.Len())
 }
 
-var problemField = regexp.MustCompile(`^_?(g|mb|ic|oc|t|[iokspd][hw])(-?\d+)`)
+// problemField is compiled on first use, since most programs that import this package parse no shape.
+var problemField = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^_?(g|mb|ic|oc|t|[iokspd][hw])(-?\d+)`)
+})
 
 // ParseProblem reads the notation of a [Problem].
 func ParseProblem(s string) (Problem, error) {
@@ -108,7 +112,7 @@ func (p Problem) padAfter(axis, size int) int {
 func problemFields(s string) (map[string]int, error) {
 	v := map[string]int{}
 	for s != "" {
-		match := problemField.FindStringSubmatch(s)
+		match := problemField().FindStringSubmatch(s)
 		if match == nil {
 			return nil, fmt.Errorf("want a field such as ic64 or kh3 at %q", s)
 		}

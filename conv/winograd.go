@@ -45,7 +45,7 @@ const (
 )
 
 // winogradFault returns why a layer cannot run exactly by Winograd, or nil.
-func winogradFault(l Layer, w *weights) error {
+func (p *program) winogradFault(l Layer, w *weights) error {
 	if w.rows != 3 || w.cols != 3 || w.perGroup != w.outputs || l.Transposed || max(l.stride(0), l.stride(1), l.dilation(0), l.dilation(1)) > 1 {
 		return errors.New("it needs a forward 3x3 layer with no stride, dilation or groups")
 	}
@@ -60,6 +60,9 @@ func winogradFault(l Layer, w *weights) error {
 	// G multiplies a weight's magnitude by up to 144.
 	if w.largest > math.MaxInt16/144 {
 		return fmt.Errorf("a weight is %d from its zero point", w.largest)
+	}
+	if p.wide {
+		return errors.New("it does not give int64 sums")
 	}
 	return nil
 }
